@@ -1,0 +1,1 @@
+"""Where work runs. These are the only modules of the package that import Ray."""

@@ -1,0 +1,1 @@
+"""Labelled DNA: loading it, finding related rows, and splitting it without leaks."""

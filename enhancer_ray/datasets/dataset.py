@@ -1,0 +1,119 @@
+"""A labelled set of sequences."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enhancer_ray.datasets.fingerprints import Fingerprints
+from enhancer_ray.datasets.labels import STAGES, Label, targets
+from enhancer_ray.datasets.loci import Locus
+from enhancer_ray.datasets.relatives import find_links
+from enhancer_ray.dna import MIN_BASES, Sequences
+from enhancer_ray.errors import DataError
+
+MAX_WINDOW = 1000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Dataset:
+    """Real, labelled rows. Generated rows exist only inside a fit, so they cannot be scored."""
+
+    name: str
+    ids: NDArray[np.object_]
+    sequences: Sequences
+    labels: NDArray[np.int8]
+    """`Label` values."""
+    lower_case: NDArray[np.float64]
+    """The share of each row that was written in lower case. Only `audit` reads it."""
+    prints: Fingerprints
+    groups: NDArray[np.intp]
+    """Related rows have the same number."""
+
+    @classmethod
+    def build(
+        cls,
+        name: str,
+        ids: Sequence[str],
+        sequences: Sequences,
+        labels: Sequence[int] | np.ndarray,
+        *,
+        loci: Sequence[Locus] | None = None,
+        declared_groups: Sequence[str] | None = None,
+        lower_case: NDArray[np.float64] | None = None,
+    ) -> Self:
+        """Gather rows into a data set, and find which of them are related."""
+        count = len(ids)
+        prints = Fingerprints.of(
+            sequences, loci or [Locus()] * count, declared_groups or [""] * count
+        )
+        return cls(
+            name,
+            np.array(ids, object),
+            sequences,
+            np.array(labels, np.int8),
+            np.zeros(count) if lower_case is None else lower_case,
+            prints,
+            find_links(prints).groups(),
+        )
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.name!r}: {self.describe()})"
+
+    def counts(self) -> dict[str, int]:
+        """The rows of each class that is present."""
+        labels, counts = np.unique(self.labels, return_counts=True)
+        return {str(Label(label)): int(n) for label, n in zip(labels, counts, strict=True)}
+
+    def describe(self) -> str:
+        return ", ".join(f"{n:,} {label}" for label, n in self.counts().items()) or "no rows"
+
+    def targets(self, stage: str) -> NDArray[np.float64]:
+        return targets(self.labels, stage)
+
+    @property
+    def stages(self) -> list[str]:
+        """The stages that have rows of both classes."""
+        return [stage for stage in STAGES if np.isin([0, 1], self.targets(stage)).all()]
+
+    def require_stages(self) -> list[str]:
+        if not (stages := self.stages):
+            raise DataError(
+                f"{self.name}: found {self.describe()}, but a model needs enhancers and "
+                "non-enhancers, or strong and weak enhancers; add the missing class"
+            )
+        return stages
+
+    @property
+    def window(self) -> int:
+        """The length that a model of these rows reads: their median length, within limits."""
+        median = np.quantile(self.sequences.lengths, 0.5, method="higher")
+        return int(np.clip(median, MIN_BASES, MAX_WINDOW))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with anything that could change a result."""
+        arrays = [self.sequences.codes, self.sequences.offsets, self.labels, self.groups]
+        digest = hashlib.sha256("\n".join(self.ids).encode())
+        for array in [*arrays, self.prints.chroms, self.prints.starts, self.prints.ends]:
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def select(self, keep: NDArray[np.bool_]) -> Self:
+        """Some of the rows. They keep their groups, even those linked through a row now gone."""
+        return replace(
+            self,
+            ids=self.ids[keep],
+            sequences=self.sequences.select(keep),
+            labels=self.labels[keep],
+            lower_case=self.lower_case[keep],
+            prints=self.prints.select(keep),
+            groups=self.groups[keep],
+        )

@@ -1,0 +1,106 @@
+"""What is kept of a sequence to recognise it and its relatives later."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from hashlib import blake2b
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enhancer_ray.datasets.loci import Locus
+from enhancer_ray.dna import Sequences, kmers, reverse_complement
+
+SEED_LENGTH = 16
+SAMPLING = 5
+"""One 16-mer in this many is kept. Which ones depends on the 16-mer alone, so copies agree."""
+
+_BATCH_BASES = 1 << 22
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """One entry a row, except in `seeds`. Names are hashed; 0 stands for none.
+
+    Model files store these, so the hashes and the sampling are part of the file format.
+    """
+
+    hashes: NDArray[np.uint64]
+    """Of the whole sequence; the same for both strands."""
+    lengths: NDArray[np.uint32]
+    seed_counts: NDArray[np.uint32]
+    seeds: NDArray[np.uint32]
+    """Each row's distinct sampled 16-mers, strand-merged and scrambled, end to end."""
+    chroms: NDArray[np.uint64]
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    declared: NDArray[np.uint64]
+    """The user's own `group` column."""
+
+    @classmethod
+    def of(cls, sequences: Sequences, loci: Sequence[Locus], groups: Sequence[str]) -> Self:
+        rows, seeds = _sample_seeds(sequences)
+        return cls(
+            hashes=_hash_either_strand(sequences),
+            lengths=sequences.lengths.astype(np.uint32),
+            seed_counts=np.bincount(rows, minlength=len(sequences)).astype(np.uint32),
+            seeds=seeds,
+            chroms=_hash_all([locus.chrom.encode() for locus in loci]),
+            starts=np.array([locus.start for locus in loci], np.int64),
+            ends=np.array([locus.end for locus in loci], np.int64),
+            declared=_hash_all([group.encode() for group in groups]),
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        columns = zip(*(part.arrays().values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def select(self, keep: NDArray[np.bool_]) -> Self:
+        keep_seeds = np.repeat(keep, self.seed_counts)
+        return type(self)(
+            *(a[keep_seeds if name == "seeds" else keep] for name, a in self.arrays().items())
+        )
+
+
+def _hash_all(texts: Sequence[bytes]) -> NDArray[np.uint64]:
+    digests = (blake2b(text, digest_size=8).digest() if text else bytes(8) for text in texts)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def _hash_either_strand(sequences: Sequences) -> NDArray[np.uint64]:
+    forward, reverse = sequences.codes.tobytes(), reverse_complement(sequences.codes).tobytes()
+    total = len(forward)
+    bounds = pairwise(sequences.offsets.tolist())
+    return _hash_all([min(forward[a:b], reverse[total - b : total - a]) for a, b in bounds])
+
+
+def _sample_seeds(sequences: Sequences) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
+    """The distinct (row, seed) pairs, sorted."""
+    found = [np.empty(0, np.int64)]
+    for start in range(0, len(sequences.codes) - SEED_LENGTH + 1, _BATCH_BASES):
+        codes = sequences.codes[start : start + _BATCH_BASES + SEED_LENGTH - 1]
+        reverse = kmers(reverse_complement(codes), SEED_LENGTH)[::-1]
+        numbers = np.minimum(kmers(codes, SEED_LENGTH), reverse)
+        seeds = _scramble(numbers.astype(np.uint32))
+        kept = np.flatnonzero((seeds < 2**32 // SAMPLING) & (numbers < 4**SEED_LENGTH))
+        rows = np.searchsorted(sequences.offsets, start + kept, side="right") - 1
+        inside = start + kept + SEED_LENGTH <= sequences.offsets[rows + 1]
+        found.append((rows << 32 | seeds[kept])[inside])
+    pairs = np.sort(np.concatenate(found))
+    pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+    return pairs >> 32, pairs.astype(np.uint32)
+
+
+def _scramble(numbers: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """A one-to-one mix of the bits, so that the sample favours no base composition."""
+    for shift, multiplier in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
+        numbers = (numbers ^ numbers >> shift) * np.uint32(multiplier)
+    return numbers ^ numbers >> 16

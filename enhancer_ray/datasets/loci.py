@@ -1,0 +1,63 @@
+"""Genomic coordinates of records, from their columns or their ids."""
+
+import re
+from typing import NamedTuple
+
+from enhancer_ray.errors import quote
+from enhancer_ray.io.records import Records
+
+UNPLACED = -1
+
+# Some UCSC headers have lost the space in "range=chr1:100-300 5'pad=0".
+_END = r"(\d[\d,]*?)(?=5'pad|[^\d,]|$)"
+_PATTERNS = [
+    re.compile(rf"(?<![a-z])chr([0-9a-z]+)[:_|-](\d[\d,]*)(?:[_|:-]|\.\.){_END}", re.IGNORECASE),
+    re.compile(rf"(?:^|[\s=|]|::)([\w.]+):(\d[\d,]*)-{_END}"),
+]
+
+
+class Locus(NamedTuple):
+    """A place in a genome. Neighbours are found to within a kilobase, so either base will do."""
+
+    chrom: str = ""
+    start: int = UNPLACED
+    end: int = UNPLACED
+
+
+def parse_locus(title: str) -> Locus:
+    """Find `chr1:100-300`, `chr1_100_300` or the like anywhere in a header line."""
+    for pattern in _PATTERNS:
+        if match := pattern.search(title):
+            start, end = sorted(int(number.replace(",", "")) for number in match.groups()[1:])
+            if end < 2**40:
+                return Locus(_chromosome(match[1]), start, end)
+    return Locus()
+
+
+def read_loci(records: Records) -> list[Locus]:
+    """Each record's locus. A table's columns come before coordinates in its ids."""
+    loci = [parse_locus(title) for title in records.columns.get("title", records.ids)]
+    for row, chrom in enumerate(records.columns.get("chrom", ())):
+        if chrom:
+            start = _position(records, "start", row)
+            end = _position(records, "end", row)
+            if start is None:
+                loci[row] = loci[row]._replace(chrom=_chromosome(chrom))
+            else:
+                end = start + len(records.texts[row]) if end is None else end
+                loci[row] = Locus(_chromosome(chrom), min(start, end), max(start, end))
+    return loci
+
+
+def _chromosome(name: str) -> str:
+    return name.upper().removeprefix("CHR")
+
+
+def _position(records: Records, column: str, row: int) -> int | None:
+    text = records.columns[column][row] if column in records.columns else ""
+    if text.upper() in ("", "NA", "NAN"):
+        return None
+    whole = re.sub(r"[.,]0{1,2}$", "", text)
+    if not re.fullmatch(r"\d{1,12}|\d{1,3}([,.' \xa0\u202f]\d{3}){1,3}", whole):
+        raise records.error(row, f"{column} {quote(text)} is not a position; write a whole number")
+    return int(re.sub(r"\D", "", whole))

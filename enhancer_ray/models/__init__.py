@@ -1,0 +1,1 @@
+"""Fitted models, one module a kind. They score DNA; `training` fits them."""

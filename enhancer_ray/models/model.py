@@ -1,0 +1,42 @@
+"""What every kind of model does, and how a stored one comes back."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enhancer_ray.dna import Codes
+from enhancer_ray.io.model_file import Arrays
+from enhancer_ray.settings.kmer import KmerRecipe
+from enhancer_ray.settings.recipe import Recipe
+from enhancer_ray.settings.transformer import TransformerRecipe
+
+
+class Model(Protocol):
+    @property
+    def recipe(self) -> Recipe: ...
+
+    def score(self, codes: Codes) -> NDArray[np.float64]:
+        """One score for each row of `codes`, of shape (rows, window), with bounded memory.
+
+        Higher means enhancer, or strong. A row's score depends on no other row, is the same for
+        both strands, and ignores the k-mers that hold an unknown base.
+        """
+
+    def arrays(self) -> Arrays:
+        """All that `restore` needs besides the recipe and the window."""
+
+
+def restore(recipe: Recipe, window: int, arrays: Arrays, device: str) -> Model:
+    """Rebuild a model, importing only what its kind needs."""
+    match recipe:
+        case KmerRecipe():
+            from enhancer_ray.models.kmer import KmerModel
+
+            return KmerModel(recipe, arrays["table"])
+        case TransformerRecipe():
+            from enhancer_ray.models.neural import NeuralModel
+            from enhancer_ray.models.transformer import Transformer
+
+            return NeuralModel.restore(recipe, lambda: Transformer(recipe, window), arrays, device)
+    raise TypeError(recipe)

@@ -1,0 +1,80 @@
+"""A torch network as a `Model`, and DNA operations on tensors."""
+
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from enhancer_ray.dna import UNKNOWN, Codes
+from enhancer_ray.io.model_file import Arrays
+from enhancer_ray.models.device import Acceleration, find_device, seeded
+from enhancer_ray.settings.recipe import NeuralRecipe
+
+_CPU_BATCH_BASES = 1 << 13
+_GPU_BATCH_BASES = 1 << 16
+
+
+def other_strand(codes: Tensor) -> Tensor:
+    return torch.where(codes == UNKNOWN, codes, 3 - codes).flip(-1)
+
+
+def tokenize(codes: Tensor, k: int) -> Tensor:
+    """`dna.kmers` on the device: (rows, length) codes to (rows, length - k + 1) numbers."""
+    count = codes.shape[1] - k + 1
+    # A digit so large for an unknown base that any k-mer with one is clamped.
+    digits = codes.long().masked_fill(codes == UNKNOWN, 4**k)
+    numbers = digits[:, :count]
+    for shift in range(1, k):
+        numbers = numbers * 4 + digits[:, shift : shift + count]
+    return numbers.clamp(max=4**k)
+
+
+class NeuralModel:
+    """Averages over both strands a network that maps (rows, window) codes to (rows,) logits."""
+
+    def __init__(
+        self, recipe: NeuralRecipe, network: nn.Module, acceleration: Acceleration | None = None
+    ) -> None:
+        self.recipe = recipe
+        self.network = network.eval().requires_grad_(False)
+        self.device = next(network.parameters()).device
+        self.acceleration = acceleration or Acceleration.suited_to(network, self.device)
+        self._forward = self.acceleration.apply(network)
+
+    @classmethod
+    def restore(
+        cls, recipe: NeuralRecipe, build: Callable[[], nn.Module], arrays: Arrays, device: str
+    ) -> Self:
+        with seeded(0, torch.device("cpu")):
+            network = build()
+        try:
+            network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+        except RuntimeError:
+            raise ValueError("its weights do not fit its settings") from None
+        return cls(recipe, network.to(find_device(device)))
+
+    def score(self, codes: Codes) -> NDArray[np.float64]:
+        return self.logits(torch.tensor(codes, device=self.device)).cpu().double().numpy()
+
+    @torch.no_grad()
+    def logits(self, codes: Tensor) -> Tensor:
+        """`score` for codes that are on the device already."""
+        bases = _CPU_BATCH_BASES if self.device.type == "cpu" else _GPU_BATCH_BASES
+        size = max(1, bases // codes.shape[1])
+        logits = torch.empty(len(codes), device=self.device)
+        for start in range(0, len(codes), size):
+            batch = codes[start : start + size]
+            rows = len(batch)
+            if self.acceleration != Acceleration():
+                # One shape means one compilation, and the same rounding whatever the batch.
+                batch = F.pad(batch, (0, 0, 0, size - rows))
+            strands = self._forward(torch.cat([batch, other_strand(batch)]))
+            logits[start : start + rows] = strands.view(2, -1).mean(dim=0)[:rows]
+        return logits
+
+    def arrays(self) -> Arrays:
+        return {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}

@@ -1,0 +1,43 @@
+"""Opening model files, and the models that come with the package."""
+
+from pathlib import Path
+
+from enhancer_ray.datasets.fingerprints import Fingerprints
+from enhancer_ray.datasets.labels import STAGES
+from enhancer_ray.errors import DataError
+from enhancer_ray.io.model_file import read_stored
+from enhancer_ray.io.text import Source
+from enhancer_ray.models.model import restore
+from enhancer_ray.predictor.card import Card
+from enhancer_ray.predictor.predictor import Predictor
+from enhancer_ray.predictor.stage import Calibration, Stage
+from enhancer_ray.settings.kinds import parse_recipe
+
+DEFAULT_MODEL = "liu"
+
+
+def bundled_models() -> dict[str, Path]:
+    folder = Path(__file__).parent.parent / "bundled"
+    return {path.stem: path for path in sorted(folder.glob("*.safetensors"))}
+
+
+def load(model: Source = DEFAULT_MODEL, device: str = "auto") -> Predictor:
+    """Open a model file, or a bundled model by name. `device` matters to neural kinds only."""
+    bundled = bundled_models()
+    path = bundled.get(model, Path(model)) if isinstance(model, str) else Path(model)
+    if not path.exists():
+        raise DataError(f"{model}: no such model file; bundled models: {', '.join(bundled)}")
+    with read_stored(path, "model") as stored:
+        card = dict(stored.metadata)
+        window, entries = int(card.pop("window")), card.pop("stages")
+        if not entries or not entries.keys() <= STAGES.keys():
+            raise DataError(f"{model}: unknown stages {list(entries)}; upgrade enhancer-ray")
+        stages = {
+            name: Stage(
+                restore(parse_recipe(entry["settings"]), window, stored.under(name), device),
+                Calibration(**entry["calibration"]),
+                float(entry["threshold"]),
+            )
+            for name, entry in entries.items()
+        }
+        return Predictor(stages, window, Card(**card), Fingerprints(**stored.under("training")))

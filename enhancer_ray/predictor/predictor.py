@@ -1,0 +1,119 @@
+"""The one prediction path, which the command line, Python and the server all take."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enhancer_ray.datasets.fingerprints import Fingerprints
+from enhancer_ray.datasets.labels import STAGES, Label
+from enhancer_ray.dna import UNKNOWN, Sequences
+from enhancer_ray.io.inputs import Inputs, as_records
+from enhancer_ray.io.model_file import Stored, nest, write_stored
+from enhancer_ray.io.output import Table
+from enhancer_ray.io.records import Records
+from enhancer_ray.io.text import Source
+from enhancer_ray.predictor.card import Card
+from enhancer_ray.predictor.stage import Stage, probability
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_COLUMNS = {"enhancer": "p_enhancer", "strength": "p_strong"}
+_LABELS = np.array([*map(str, Label), None], object)
+_STATUSES = np.array(
+    [
+        "ok",
+        "shorter than the window",
+        "mean over windows",
+        "ambiguous bases skipped",
+        "shorter than the window; ambiguous bases skipped",
+        "mean over windows; ambiguous bases skipped",
+        "not scored: too few known bases",
+    ],
+    object,
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Predictor:
+    stages: dict[str, Stage]
+    """`enhancer`, `strength` or both."""
+    window: int
+    card: Card
+    training: Fingerprints
+    """Of the rows that it learnt from, so that `evaluate` can leave them and their kin out."""
+
+    def __repr__(self) -> str:
+        kinds = ", ".join(f"{name}={s.model.recipe.kind}" for name, s in self.stages.items())
+        return f"Predictor({self.card.name!r}, window={self.window}, {kinds})"
+
+    def predict(self, inputs: Inputs) -> "DataFrame":
+        """One row a sequence, in order: `id length p_enhancer p_strong label status`.
+
+        `inputs` is strings, a dict or Series of them by id, a DataFrame with a `sequence` column,
+        or a file. `p_strong` is conditional on being an enhancer.
+        """
+        import pandas as pd
+
+        frames = [pd.DataFrame(dict(table)) for table in self.stream(inputs)]
+        return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+
+    def stream(self, inputs: Inputs) -> Iterator[Table]:
+        """The rows of `predict` as one or more batches of columns, in constant memory."""
+        batches = as_records(inputs)
+        yield self._predict(next(batches, Records("input", [], [], [])))
+        yield from map(self._predict, batches)
+
+    def logits(self, sequences: Sequences) -> dict[str, NDArray[np.float64]]:
+        """Each stage's calibrated log-odds; NaN for a sequence that cannot be scored."""
+        windows = sequences.windows(self.window)
+        return {name: stage.logits(windows) for name, stage in self.stages.items()}
+
+    def describe(self) -> dict[str, Any]:
+        """The card, the window and each stage's settings, as JSON values."""
+        stages = {
+            name: {
+                "settings": stage.model.recipe.model_dump(mode="json"),
+                "calibration": stage.calibration.model_dump(),
+                "threshold": stage.threshold,
+            }
+            for name, stage in self.stages.items()
+        }
+        return {**self.card.model_dump(mode="json"), "window": self.window, "stages": stages}
+
+    def save(self, path: Source) -> None:
+        """Write the model file that `load` opens."""
+        groups = {name: stage.model.arrays() for name, stage in self.stages.items()}
+        arrays = nest({**groups, "training": self.training.arrays()})
+        write_stored(path, "model", Stored(self.describe(), arrays))
+
+    def _predict(self, records: Records) -> Table:
+        sequences = records.encode()
+        # Rounding before the labels are chosen keeps the two in step in every output format.
+        chances = {name: probability(x).round(6) for name, x in self.logits(sequences).items()}
+        unscored = np.isnan(next(iter(chances.values())))
+        calls = {name: chances[name] >= stage.threshold for name, stage in self.stages.items()}
+        missing = np.full(len(sequences), np.nan)
+        return {
+            "id": records.ids,
+            "length": sequences.lengths,
+            **{_COLUMNS[name]: chances.get(name, missing) for name in STAGES},
+            "label": _LABELS[np.where(unscored, -1, decide(calls))].tolist(),
+            "status": _STATUSES[np.where(unscored, -1, self._statuses(sequences))].tolist(),
+        }
+
+    def _statuses(self, sequences: Sequences) -> NDArray[np.intp]:
+        lengths = sequences.lengths
+        is_ambiguous = sequences.count(sequences.codes == UNKNOWN) > 0
+        return (lengths < self.window) + 2 * (lengths > self.window) + 3 * is_ambiguous
+
+
+def decide(calls: dict[str, NDArray[np.bool_]]) -> np.ndarray:
+    """The `Label` of each row, from which stages called it positive."""
+    labels: np.ndarray = np.array(Label.ENHANCER)
+    if "strength" in calls:
+        labels = np.where(calls["strength"], Label.STRONG, Label.WEAK)
+    return np.where(calls.get("enhancer", True), labels, Label.NON_ENHANCER)

@@ -1,0 +1,1 @@
+"""Validated settings: recipes, which say how to fit one stage, and jobs."""

@@ -1,0 +1,50 @@
+"""The settings that kinds of model have in common."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from enhancer_ray.settings.base import Settings, Share
+
+
+class Recipe(Settings):
+    """How to fit one stage."""
+
+    kind: str
+    inner_folds: int = Field(5, ge=2)
+    """The training rows are split this many ways to tune, stop and calibrate the fit."""
+
+    neural: ClassVar[bool] = False
+
+    @property
+    def uses_torch(self) -> bool:
+        """Whether fitting gains from GPUs and from Ray Train's workers."""
+        return self.neural
+
+    def sized(self, gpu: bool) -> Self:
+        """On a GPU, fill the settings that the user left open from the `gpu` preset."""
+        preset = self.presets.get("gpu", {}) if gpu else {}
+        return self.model_validate({**preset, **self.model_dump(exclude_unset=True)})
+
+
+class NeuralRecipe(Recipe):
+    """The settings of the training loop, which every neural kind shares."""
+
+    inner_folds: int = Field(8, ge=2)
+    """One of these folds decides when to stop, and calibrates the result."""
+    epochs: PositiveInt = 30
+    patience: PositiveInt = 4
+    """Stop after this many epochs without a lower validation loss, and keep the best weights."""
+    batch_size: PositiveInt = 64
+    """Rows a step, over all workers together."""
+    optimizer: Literal["adamw", "adam"] = "adamw"
+    """`adam` adds weight decay to the gradient as an L2 term; `adamw` decouples it."""
+    learning_rate: PositiveFloat = 2e-3
+    weight_decay: NonNegativeFloat = 0.01
+    """Applies to matrices, not to biases or norms."""
+    averaging: Share = 0.97
+    """The decay of the moving average of weights that is validated and kept; 0 turns it off."""
+    flip_strands: bool = True
+    """Train on a random strand of each row. Scores always average the two."""
+
+    neural: ClassVar[bool] = True

@@ -1,0 +1,1 @@
+"""Everything that learns. `fit` is the one way in."""

@@ -1,0 +1,46 @@
+"""What a kind of model is given to learn from, and what it gives back."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enhancer_ray.dna import Codes
+from enhancer_ray.models.model import Model
+
+ALWAYS_TRAIN = -1
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The windows of one stage's training rows."""
+
+    codes: Codes
+    """Shape (examples, window)."""
+    targets: NDArray[np.float64]
+    """1 is positive and 0 negative. A teacher's labels lie in between."""
+    weights: NDArray[np.float64]
+    folds: NDArray[np.intp]
+    """Inner folds, from 0, that keep related rows together; or `ALWAYS_TRAIN`."""
+
+    @property
+    def window(self) -> int:
+        return self.codes.shape[1]
+
+    def inner_folds(self) -> list[NDArray[np.bool_]]:
+        """A mask for each fold that may be held out. A kind that needs only one takes the first."""
+        return [self.folds == fold for fold in range(self.folds.max() + 1)]
+
+
+class Epoch(NamedTuple):
+    training_loss: float
+    validation_loss: float
+
+
+@dataclass(frozen=True)
+class Learnt:
+    model: Model
+    held_out_scores: NDArray[np.float64]
+    """For calibration: each example's score from a fit that left it out, or NaN if none did."""
+    history: list[Epoch] = field(default_factory=list)

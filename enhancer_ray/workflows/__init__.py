@@ -1,0 +1,1 @@
+"""The public functions that tie training, evaluation and the cluster together."""
