@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -50,6 +50,48 @@ class Acceleration:
                 return forward(codes).float()
 
         return accelerated
+
+
+class Graphed:
+    """A step that a GPU replays as one CUDA graph, in place of launching each of its kernels.
+
+    `step` must take tensors of fixed shapes, work in place on tensors that stay where they are,
+    draw no random numbers and never wait for the device. The next call overwrites its result.
+    """
+
+    WARM_UP = 3
+    """Ordinary calls come first, so that optimisers and libraries have made their state."""
+
+    def __init__(self, step: Callable[..., Any], device: torch.device) -> None:
+        self.step, self.device = step, device
+        self.stream = torch.cuda.Stream(device)
+        self.graph = torch.cuda.CUDAGraph()
+        self.calls = 0
+
+    def __call__(self, *inputs: Tensor) -> Any:
+        self.calls += 1
+        with torch.cuda.device(self.device):
+            if self.calls <= self.WARM_UP:
+                return self._warm_up(inputs)
+            if self.calls == self.WARM_UP + 1:
+                self._capture(inputs)
+            for fixed, given in zip(self.inputs, inputs, strict=True):
+                fixed.copy_(given)
+            self.graph.replay()
+        return self.result
+
+    def _warm_up(self, inputs: tuple[Tensor, ...]) -> Any:
+        self.stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self.stream):
+            result = self.step(*inputs)
+        torch.cuda.current_stream().wait_stream(self.stream)
+        return result
+
+    def _capture(self, inputs: tuple[Tensor, ...]) -> None:
+        self.inputs = [tensor.clone() for tensor in inputs]
+        # NCCL's watchdog thread queries events, which would abort a capture in the default mode.
+        with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
+            self.result = self.step(*self.inputs)
 
 
 @contextmanager

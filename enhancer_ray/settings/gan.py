@@ -1,0 +1,52 @@
+"""Settings of the WGAN-GP that generates the sequences of one class."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from enhancer_ray.settings.base import Settings, Share
+
+
+class GanRecipe(Settings):
+    """How to train one generator."""
+
+    network: Literal["markov", "residual"] = "markov"
+    """`markov` draws each base given those before it. `residual` is the paper's network."""
+    width: int = Field(16, ge=1, le=1024)
+    """The channels of both the generator and the critic."""
+    order: int = Field(4, ge=1, le=8)
+    """How many bases back the `markov` generator looks."""
+    steps: PositiveInt = 400
+    """Updates of the generator."""
+    critic_steps: int = Field(2, ge=1, le=100)
+    """Updates of the critic before each one of the generator."""
+    batch_size: int = Field(32, ge=1, le=4096)
+    """Rows an update, over all workers together."""
+    learning_rate: PositiveFloat = 2e-3
+    critic_learning_rate: PositiveFloat = 5e-3
+    penalty: PositiveFloat = 10
+    """The weight of the gradient penalty."""
+    averaging: Share = 0.95
+    """The decay of the moving average of weights that is checked and kept; 0 turns it off."""
+    checks: PositiveInt = 10
+    """How many times samples are compared with the training rows. The closest check is kept."""
+    burn_in: Share = 0.3
+    """The share of the checks, from the start, that cannot be kept."""
+    keep_by: Literal["fidelity", "bases"] = "fidelity"
+    """`bases` compares base composition alone; `fidelity` adds dinucleotides, CpG and GC spread."""
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": {
+            "network": "residual",
+            "width": 256,
+            "steps": 18_400,
+            "critic_steps": 10,
+            "batch_size": 8,
+            "learning_rate": 1e-4,
+            "critic_learning_rate": 1e-4,
+            "averaging": 0.0,
+            "checks": 20,
+            "keep_by": "bases",
+        },
+    }

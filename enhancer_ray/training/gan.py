@@ -1,0 +1,199 @@
+"""Training a WGAN-GP on the sequences of one class, on one worker or many."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from enhancer_ray.datasets.composition import Composition
+from enhancer_ray.dna import UNKNOWN, Codes
+from enhancer_ray.errors import DataError, TrainingError, UsageError
+from enhancer_ray.models.device import Graphed, seeded
+from enhancer_ray.models.generator import SequenceGenerator
+from enhancer_ray.models.wgan import build_critic, build_generator, one_hot
+from enhancer_ray.settings.gan import GanRecipe
+from enhancer_ray.training.worker import State, Worker
+
+_CHECKED_ROWS = 1000
+
+
+def train_generator(
+    recipe: GanRecipe, codes: Codes, worker: Worker, seed: int, task: str
+) -> SequenceGenerator:
+    """Train on (rows, window) `codes`, resuming `task` if it was saved.
+
+    Of the evenly spaced checks, the one whose samples are most like `codes` is kept.
+    """
+    codes = codes[(codes != UNKNOWN).any(axis=1)]
+    if not len(codes):
+        raise DataError(f"{task}: there are no sequences to learn from")
+    gan, real = Gan(recipe, codes, worker, seed), Composition.of(codes)
+    checks = min(recipe.checks, recipe.steps)
+    misfits: list[float] = []
+    best: State = {}
+    if saved := worker.restore(task):
+        gan.load_state(saved)
+        misfits, best = saved["misfits"], saved["best"]
+
+    def state() -> State:
+        return {**gan.state(), "misfits": misfits, "best": best}
+
+    for check in range(len(misfits), checks):
+        # Each stretch has its own seed, so that a resumed run repeats an unbroken one exactly.
+        gan.random.manual_seed(int(np.random.default_rng([seed, check]).integers(2**63)))
+        while gan.steps < recipe.steps * (check + 1) // checks:
+            gan.step()
+        if not all(weights.isfinite().all() for weights in gan.generator.parameters()):
+            raise TrainingError(f"{task}: training diverged; lower the learning rates")
+        is_eligible = check >= int(recipe.burn_in * checks)
+        misfits.append(_misfit(gan.averaged, real, worker, seed) if is_eligible else math.inf)
+        if is_eligible and misfits[-1] == min(misfits):
+            best = copy.deepcopy(gan.averaged.network.state_dict())
+        worker.report(task, gan.steps, recipe.steps, state)
+
+    gan.averaged.network.load_state_dict(best)
+    return gan.averaged
+
+
+def _misfit(generator: SequenceGenerator, real: Composition, worker: Worker, seed: int) -> float:
+    """How unlike `real` a sample is. Rank 0 decides, so that all ranks keep the same check."""
+    misfit = 0.0
+    if worker.rank == 0:
+        sample = Composition.of(generator.sample(_CHECKED_ROWS, seed))
+        if generator.recipe.keep_by == "bases":
+            misfit = np.abs(sample.bases - real.bases).sum()
+        else:
+            misfit = sample.gaps_from(real).misfit()
+    return worker.reduce(torch.tensor(misfit, dtype=torch.float32, device=generator.device)).item()
+
+
+class Gan:
+    """A generator, its moving average and its critic, with the real rows on their device.
+
+    Every worker draws the same global batches and noise, and takes its own share of the rows.
+    Nothing in a step waits for the device.
+    """
+
+    def __init__(self, recipe: GanRecipe, codes: Codes, worker: Worker, seed: int) -> None:
+        if recipe.batch_size < worker.world_size:
+            raise UsageError(
+                f"a batch of {recipe.batch_size} rows cannot be shared by {worker.world_size} "
+                "workers; raise batch_size or use fewer workers"
+            )
+        self.recipe, self.worker, self.device = recipe, worker, torch.device(worker.device)
+        window = codes.shape[1]
+        with seeded(seed, torch.device("cpu")):
+            self.generator = build_generator(recipe, window).to(self.device)
+            self.critic = build_critic(recipe, window).to(self.device)
+        self.generator.start_from(codes)
+        self.averaged = SequenceGenerator(recipe, window, copy.deepcopy(self.generator))
+        self.codes = torch.tensor(codes, device=self.device)
+        self.random = torch.Generator(self.device).manual_seed(seed)
+        self.steps = 0
+        self.forge = _replayed(torch.no_grad()(self.generator), self.device)
+        self.teach_critic = Descent(
+            self.critic, self.critic_loss, recipe.critic_learning_rate, worker
+        )
+        self.teach_generator = Descent(
+            self.generator, self.generator_loss, recipe.learning_rate, worker
+        )
+
+    def step(self) -> None:
+        """Update the critic `critic_steps` times, then the generator and its average once."""
+        shape = (self.recipe.critic_steps + 1, self.recipe.batch_size)
+        share = slice(self.worker.rank, None, self.worker.world_size)
+        source: dict[str, Any] = {"generator": self.random, "device": self.device}
+        real = self.codes[torch.randint(len(self.codes), shape, **source)[:, share]]
+        noise = torch.rand(*shape, self.generator.noise_size, **source)[:, share]
+        blends = torch.rand(*shape, 1, 1, **source)[:, share]
+        # The generator stands still while the critic learns, so one pass makes all their rows.
+        fakes = self.forge(noise[:-1].flatten(0, 1)).unflatten(0, (self.recipe.critic_steps, -1))
+        for batch in zip(real[:-1], fakes, blends[:-1], strict=True):
+            self.teach_critic(*batch)
+        self.teach_generator(real[-1], noise[-1])
+        self.steps += 1
+        rate = max(1 - self.recipe.averaging, 3 / (self.steps + 2))
+        with torch.no_grad():
+            averages = list(self.averaged.network.parameters())
+            torch._foreach_lerp_(averages, list(self.generator.parameters()), rate)
+
+    def critic_loss(self, codes: Tensor, fake: Tensor, blend: Tensor) -> Tensor:
+        """This worker's part of the batch's loss."""
+        real, fake = one_hot(codes, self.generator.symbols), _with_gaps_of(codes, fake)
+        between = torch.lerp(real, fake, blend).requires_grad_()
+        (slope,) = torch.autograd.grad(self.critic(between).sum(), between, create_graph=True)
+        penalty = (torch.linalg.vector_norm(slope, dim=(1, 2)) - 1).square()
+        real_score, fake_score = self.critic(torch.cat([real, fake])).chunk(2)
+        losses = fake_score - real_score + self.recipe.penalty * penalty
+        return losses.sum() / self.recipe.batch_size
+
+    def generator_loss(self, codes: Tensor, noise: Tensor) -> Tensor:
+        fake = _with_gaps_of(codes, self.generator(noise))
+        return -self.critic(fake).sum() / self.recipe.batch_size
+
+    def state(self) -> State:
+        return {
+            "generator": self.teach_generator.state(),
+            "critic": self.teach_critic.state(),
+            "averaged": self.averaged.network.state_dict(),
+            "steps": self.steps,
+        }
+
+    def load_state(self, state: State) -> None:
+        self.teach_generator.load_state(state["generator"])
+        self.teach_critic.load_state(state["critic"])
+        self.averaged.network.load_state_dict(state["averaged"])
+        self.steps = state["steps"]
+
+
+class Descent:
+    """Steps of Adam on one network, down a loss that is the sum of the workers' parts.
+
+    The gradient is summed by hand in one flat tensor. `DistributedDataParallel` can be silently
+    wrong for a loss with several passes, and this leaves all communication outside CUDA graphs.
+    """
+
+    def __init__(
+        self, network: nn.Module, loss: Callable[..., Tensor], rate: float, worker: Worker
+    ) -> None:
+        self.network, self.loss, self.worker = network, loss, worker
+        self.weights = list(network.parameters())
+        device, sizes = self.weights[0].device, [weight.numel() for weight in self.weights]
+        self.gradient = torch.zeros(sum(sizes), device=device)
+        for weight, part in zip(self.weights, self.gradient.split(sizes), strict=True):
+            weight.grad = part.view_as(weight)
+        self.optimizer = torch.optim.Adam(
+            self.weights, rate, betas=(0.5, 0.9), fused=True, capturable=device.type == "cuda"
+        )
+        self.differentiate = _replayed(self._differentiate, device)
+        self.update = _replayed(self.optimizer.step, device)
+
+    def __call__(self, *batch: Tensor) -> None:
+        self.differentiate(*batch)
+        self.worker.reduce(self.gradient)
+        self.update()
+
+    def _differentiate(self, *batch: Tensor) -> None:
+        parts = torch.autograd.grad(self.loss(*batch), self.weights)
+        torch.cat([part.flatten() for part in parts], out=self.gradient)
+
+    def state(self) -> State:
+        return {"network": self.network.state_dict(), "adam": self.optimizer.state_dict()["state"]}
+
+    def load_state(self, state: State) -> None:
+        self.network.load_state_dict(state["network"])
+        # The options stay this optimiser's own, since the state may be from another device.
+        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state["adam"]})
+
+
+def _replayed(step: Callable[..., Any], device: torch.device) -> Callable[..., Any]:
+    return Graphed(step, device) if device.type == "cuda" else step
+
+
+def _with_gaps_of(codes: Tensor, fake: Tensor) -> Tensor:
+    """Blank `fake` where real rows have unknown bases, so that they give the critic no clue."""
+    return torch.where((codes == UNKNOWN)[..., None], one_hot(codes, fake.shape[2]), fake)
