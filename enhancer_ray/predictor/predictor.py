@@ -1,6 +1,6 @@
 """The one prediction path, which the command line, Python and the server all take."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,8 @@ from enhancer_ray.predictor.stage import Stage, probability
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_COLUMNS = {"enhancer": "p_enhancer", "strength": "p_strong"}
+COLUMNS = {"enhancer": "p_enhancer", "strength": "p_strong"}
+"""The column that holds each stage's probability."""
 _LABELS = np.array([*map(str, Label), None], object)
 _STATUSES = np.array(
     [
@@ -37,6 +38,45 @@ _STATUSES = np.array(
 )
 
 
+@dataclass(frozen=True)
+class Readout:
+    """Turns log-odds into rows. It holds no weights, so the stages can run in other processes."""
+
+    window: int
+    thresholds: dict[str, float]
+    """By stage."""
+
+    def calls(self, stage: str, logits: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which sequences `stage` calls positive."""
+        return _shown(logits) >= self.thresholds[stage]
+
+    def table(
+        self, ids: Sequence[str], sequences: Sequences, logits: Mapping[str, NDArray[np.float64]]
+    ) -> Table:
+        """The rows of `Predictor.predict`, from each stage's log-odds."""
+        chances = {name: _shown(values) for name, values in logits.items()}
+        unscored = np.isnan(chances["enhancer" if "enhancer" in chances else "strength"])
+        calls = {name: self.calls(name, values) for name, values in logits.items()}
+        missing = np.full(len(sequences), np.nan)
+        return {
+            "id": ids,
+            "length": sequences.lengths,
+            **{COLUMNS[name]: chances.get(name, missing) for name in STAGES},
+            "label": _LABELS[np.where(unscored, -1, decide(calls))].tolist(),
+            "status": _STATUSES[np.where(unscored, -1, self._statuses(sequences))].tolist(),
+        }
+
+    def _statuses(self, sequences: Sequences) -> NDArray[np.intp]:
+        lengths = sequences.lengths
+        is_ambiguous = sequences.count(sequences.codes == UNKNOWN) > 0
+        return (lengths < self.window) + 2 * (lengths > self.window) + 3 * is_ambiguous
+
+
+def _shown(logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    # Rounding before the labels are chosen keeps the two in step in every output format.
+    return probability(logits).round(6)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Predictor:
     stages: dict[str, Stage]
@@ -49,6 +89,10 @@ class Predictor:
     def __repr__(self) -> str:
         kinds = ", ".join(f"{name}={s.model.recipe.kind}" for name, s in self.stages.items())
         return f"Predictor({self.card.name!r}, window={self.window}, {kinds})"
+
+    @property
+    def readout(self) -> Readout:
+        return Readout(self.window, {name: s.threshold for name, s in self.stages.items()})
 
     def predict(self, inputs: Inputs) -> "DataFrame":
         """One row a sequence, in order: `id length p_enhancer p_strong label status`.
@@ -92,23 +136,7 @@ class Predictor:
 
     def _predict(self, records: Records) -> Table:
         sequences = records.encode()
-        # Rounding before the labels are chosen keeps the two in step in every output format.
-        chances = {name: probability(x).round(6) for name, x in self.logits(sequences).items()}
-        unscored = np.isnan(next(iter(chances.values())))
-        calls = {name: chances[name] >= stage.threshold for name, stage in self.stages.items()}
-        missing = np.full(len(sequences), np.nan)
-        return {
-            "id": records.ids,
-            "length": sequences.lengths,
-            **{_COLUMNS[name]: chances.get(name, missing) for name in STAGES},
-            "label": _LABELS[np.where(unscored, -1, decide(calls))].tolist(),
-            "status": _STATUSES[np.where(unscored, -1, self._statuses(sequences))].tolist(),
-        }
-
-    def _statuses(self, sequences: Sequences) -> NDArray[np.intp]:
-        lengths = sequences.lengths
-        is_ambiguous = sequences.count(sequences.codes == UNKNOWN) > 0
-        return (lengths < self.window) + 2 * (lengths > self.window) + 3 * is_ambiguous
+        return self.readout.table(records.ids, sequences, self.logits(sequences))
 
 
 def decide(calls: dict[str, NDArray[np.bool_]]) -> np.ndarray:

@@ -1,0 +1,108 @@
+"""Starting Ray Serve for `serve_app`, putting models on it, and stopping it."""
+
+import io
+import logging
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from importlib.resources import files
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import ray
+import yaml
+from ray import serve
+from ray._private.authentication.authentication_utils import is_token_auth_enabled
+
+from enhancer_ray.errors import DataError, UsageError
+from enhancer_ray.predictor.predictor import Predictor
+from serve_app.app import API, application, listening_on
+from serve_app.settings import ServeSettings
+
+CONFIG = yaml.safe_load((files("serve_app") / "config.yaml").read_text())
+APP = CONFIG["applications"][0]["name"]
+
+_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+@contextmanager
+def instance(host: str, port: int) -> Iterator[str]:
+    """Run Serve and give its URL. An instance that the cluster has already is shared as it is."""
+    with ExitStack() as stack:
+        # Setting its level would not last: every deployment configures this logger afresh.
+        stack.enter_context(patch.object(logging.getLogger("ray.serve"), "disabled", True))
+        if not serve.status().proxies:
+            # Not TMPDIR, which can be too long for the path of a Unix socket.
+            folder = stack.enter_context(TemporaryDirectory(prefix="er", dir="/tmp"))
+            host, port = claim(host, port)
+            stack.callback(_shut_down)
+            serve.start(
+                http_options={"host": host, "port": port},
+                logging_config=CONFIG["logging_config"],
+                controller_options={"runtime_env": {"env_vars": _environment(host, folder)}},
+            )
+        elif APP in serve.status().applications:
+            raise UsageError(f"this cluster serves {APP} already; stop that server first")
+        stack.callback(serve.delete, APP)  # This waits for the requests in progress.
+        bound, port = listening_on()
+        host = _EVERYWHERE.get(bound or "0.0.0.0", bound or "")
+        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def deploy(predictor: Predictor, settings: ServeSettings) -> None:
+    """Serve `predictor`. If a model is being served, it goes on until the new one has answered."""
+    running = serve.status().applications.get(APP)
+    if stages := set(running.deployments if running else ()) - {API}:
+        # Serve deletes a deployment that an update lacks at once, while it is still needed.
+        if lost := stages - set(predictor.stages):
+            raise DataError(f"the new model has no {lost.pop()} stage; restart to serve it")
+        settings = settings.model_copy(update={"layout": "split"})
+    try:
+        serve.run(
+            application(predictor, settings), name=APP, logging_config=CONFIG["logging_config"]
+        )
+    except RuntimeError as error:
+        cause = str(error).strip().splitlines()[-1]
+        raise UsageError(f"Ray Serve could not start the model: {cause}") from error
+
+
+def claim(host: str, port: int) -> tuple[str, int]:
+    """The address that a server on `host` and `port` would get. Port 0 picks a free one."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as probe:
+            return probe.getsockname()[:2]
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (")[0].lower()
+        raise UsageError(f"cannot listen on {host}:{port}: {cause}; try another") from None
+
+
+def _shut_down() -> None:
+    with redirect_stdout(io.StringIO()):  # Ray reports the end of the controller as a failed task.
+        serve.shutdown()
+
+
+def _environment(host: str, folder: str) -> dict[str, str]:
+    """The switches of Serve's controller, which its proxies and replicas inherit."""
+    switches = CONFIG["controller_options"]["runtime_env"]["env_vars"]
+    # Replicas listen on `host`, and HAProxy looks for them at their nodes' addresses.
+    nodes = {node["NodeManagerAddress"] for node in ray.nodes() if node["Alive"]}
+    is_reachable = host == "0.0.0.0" or nodes == {host}
+    if not (sys.platform == "linux" and is_reachable and is_token_auth_enabled()):
+        return {
+            **switches,
+            "RAY_SERVE_ENABLE_HA_PROXY": "0",
+            "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
+        }
+    # Ray's fixed ports and files would clash between servers, and anyone may use its admin socket.
+    return {
+        **switches,
+        "RAY_SERVE_FALLBACK_PROXY_HTTP_PORT": str(claim(host, 0)[1]),
+        "RAY_SERVE_HAPROXY_METRICS_PORT": "0",
+        "RAY_SERVE_HAPROXY_CONFIG_FILE_LOC": f"{folder}/config",
+        "RAY_SERVE_HAPROXY_SOCKET_PATH": f"{folder}/admin",
+        "RAY_SERVE_HAPROXY_EXPORTER_SOCKET_PATH": f"{folder}/stats",
+        "RAY_SERVE_HAPROXY_SERVER_STATE_BASE": folder,
+        "RAY_SERVE_HAPROXY_SERVER_STATE_FILE": f"{folder}/state",
+    }

@@ -1,0 +1,126 @@
+"""The Ray Serve application: one deployment for a cheap model, three for a neural one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from fastapi import FastAPI
+from prometheus_client.core import Metric
+from ray import serve
+from ray.serve.config import BackpressureConfig
+from ray.serve.context import _get_global_client
+from ray.serve.handle import DeploymentHandle
+
+from enhancer_ray import Predictor, load
+from enhancer_ray.cluster.resources import Capacity
+from enhancer_ray.dna import Sequences
+from serve_app.api import create_api
+from serve_app.guard import hash_key
+from serve_app.release import Release
+from serve_app.scoring import Scorer, local_scorers
+from serve_app.settings import ServeSettings, api_key_for
+from serve_app.stages import CALLS_PER_REPLICA, RemoteScorer, StageReplica
+
+API = "api"
+
+# Small enough for three deployments and their replacements to fit on two cores.
+_CPU_SHARE = 0.25
+# HAProxy's limit on connections. `Guard` refuses long before, so nothing waits in Serve's queue.
+_NO_QUEUE = 4096
+
+
+def build(args: Mapping[str, Any]) -> serve.Application:
+    """The `import_path` of the config file. `args` is `model` and any of `ServeSettings`."""
+    values = dict(args)
+    model = values.pop("model", "liu")
+    settings = ServeSettings.parse(values, "args")
+    return application(load(model, "cpu"), settings)
+
+
+def application(predictor: Predictor, settings: ServeSettings) -> serve.Application:
+    """Bind `predictor` for the Serve instance that is running."""
+    key = api_key_for(listening_on()[0], settings)
+    release = Release.of(predictor)
+    # Old replicas stop only when new ones have loaded the model and scored with it.
+    common = {"max_surge_percent": 100, "graceful_shutdown_timeout_s": settings.timeout_s + 5}
+    stages = {}
+    if settings.layout == "split" or (settings.layout == "auto" and release.neural):
+        settings = _sized(settings)
+        for name, file in release.files.items():
+            stage = serve.deployment(StageReplica, name=name, **common, **_stage_options(settings))
+            stages[name] = stage.bind(file, settings.device, settings.batch_windows)
+    api = serve.deployment(
+        ApiReplica,
+        name=API,
+        num_replicas=settings.replicas,
+        max_ongoing_requests=_NO_QUEUE,
+        max_queued_requests=_NO_QUEUE,
+        backpressure_config=BackpressureConfig(status_code=429, retry_after_s=1),
+        ray_actor_options={"num_cpus": _CPU_SHARE},
+        **common,
+    )
+    return api.bind(release, stages, settings, hash_key(key) if key else None)
+
+
+def listening_on() -> tuple[str | None, int]:
+    """Serve's host and port, for which it has no public accessor."""
+    options = _get_global_client().http_config
+    return options.host, options.port
+
+
+def _sized(settings: ServeSettings) -> ServeSettings:
+    """Fill in what depends on the cluster."""
+    capacity = Capacity.of_cluster()
+    device = "cuda" if capacity.uses_gpu(settings.device) else "cpu"
+    room = capacity.slots(0, 1) if device == "cuda" else capacity.slots(1) // 2
+    most = settings.max_stage_replicas or max(1, room)
+    return settings.model_copy(update={"device": device, "max_stage_replicas": most})
+
+
+def _stage_options(settings: ServeSettings) -> dict[str, Any]:
+    return {
+        "max_ongoing_requests": settings.max_pending,
+        "ray_actor_options": {
+            "num_cpus": _CPU_SHARE,
+            "num_gpus": settings.gpu_share if settings.device == "cuda" else 0,
+        },
+        "autoscaling_config": {
+            "min_replicas": 1,
+            "max_replicas": settings.max_stage_replicas,
+            "target_ongoing_requests": CALLS_PER_REPLICA - 0.5,
+            "upscale_delay_s": 10,
+        },
+    }
+
+
+@serve.ingress()
+class ApiReplica:
+    async def __init__(  # type: ignore[misc]  # Serve awaits it.
+        self,
+        release: Release,
+        stages: Mapping[str, DeploymentHandle],
+        settings: ServeSettings,
+        key_hash: bytes | None,
+    ) -> None:
+        at_once = CALLS_PER_REPLICA * (settings.max_stage_replicas or 1)
+        scorers: dict[str, Scorer] = {
+            name: RemoteScorer(handle, release.files[name], settings.batch_windows, at_once)
+            for name, handle in stages.items()
+        } or local_scorers(release)
+        window = release.readout.window
+        trial = Sequences.from_matrix(np.zeros((1, window), np.uint8)).windows(window)
+        for score in scorers.values():
+            await score(trial)
+        gather = self._gather_metrics if settings.replicas > 1 else None
+        self._api = create_api(release, scorers, settings, key_hash, gather)
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._api
+
+    async def own_metrics(self) -> tuple[str, list[Metric]]:
+        return serve.get_replica_context().replica_id.unique_id, self._api.state.metrics.collect()
+
+    async def _gather_metrics(self) -> dict[str, list[Metric]]:
+        replies = serve.get_deployment_handle(API).broadcast("own_metrics")
+        found = await replies.results_async(return_exceptions=True)
+        return dict(reply for reply in found if not isinstance(reply, BaseException))

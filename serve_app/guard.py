@@ -1,0 +1,101 @@
+"""What stands between a caller and the routes: the API key, the queue, the clock and the scales."""
+
+import asyncio
+import hashlib
+import hmac
+import time
+
+from fastapi import HTTPException
+from fastapi.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from serve_app.metrics import Metrics
+from serve_app.settings import ServeSettings
+
+RETRY = {"Retry-After": "1"}
+
+
+def hash_key(key: str) -> bytes:
+    """Replicas get only this, since Serve stores their arguments."""
+    return hashlib.sha256(key.encode()).digest()
+
+
+class Guard:
+    """ASGI middleware.
+
+    It admits requests itself because Serve reads the whole body of a request in its own queue,
+    whatever the size and whoever sent it.
+    """
+
+    def __init__(
+        self, app: ASGIApp, settings: ServeSettings, key_hash: bytes | None, metrics: Metrics
+    ) -> None:
+        self.app, self.settings, self.key_hash, self.metrics = app, settings, key_hash, metrics
+        self.pending = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        start, status = time.perf_counter(), 499  # nginx's code for a caller who has left.
+
+        async def record(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            if path.startswith(("/v1/", "/metrics")):
+                self._check_key(scope)
+            call = self._admit if scope["method"] == "POST" else self.app
+            await call(scope, receive, record)
+        except HTTPException as error:
+            refusal = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
+            await refusal(scope, receive, record)
+        except Exception:
+            status = 500
+            raise
+        finally:
+            self.metrics.count_request(path, status, time.perf_counter() - start)
+        return None
+
+    def _check_key(self, scope: Scope) -> None:
+        if self.key_hash is None:
+            return
+        header = dict(scope["headers"]).get(b"authorization", b"").decode(errors="replace")
+        scheme, _, key = header.partition(" ")
+        if not (scheme.lower() == "bearer" and hmac.compare_digest(hash_key(key), self.key_hash)):
+            cause = "the API key is missing or wrong; send 'Authorization: Bearer KEY'"
+            raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        declared = dict(scope["headers"]).get(b"content-length", b"")
+        self._check_size(int(declared) if declared.isdigit() else 0)
+        if self.pending >= self.settings.max_pending:
+            raise HTTPException(429, "the server is busy; try again in a second", RETRY)
+        size, uploaded = 0, False
+
+        async def weigh() -> Message:
+            nonlocal size, uploaded
+            message = await receive()
+            size += len(message.get("body", b""))
+            uploaded = not message.get("more_body", False)
+            self._check_size(size)
+            return message
+
+        self.pending += 1
+        try:
+            # A cheap model never yields. This lets the requests that came with this one be counted.
+            await asyncio.sleep(0)
+            async with asyncio.timeout(self.settings.timeout_s):
+                await self.app(scope, weigh, send)
+        except TimeoutError:
+            step = "scoring" if uploaded else "the upload"
+            cause = f"{step} took more than {self.settings.timeout_s:g} s; send fewer sequences"
+            raise HTTPException(504 if uploaded else 408, cause) from None
+        finally:
+            self.pending -= 1
+
+    def _check_size(self, size: int) -> None:
+        if size > (limit := self.settings.max_body_bytes):
+            raise HTTPException(413, f"the body is over {limit:,} bytes; send it in parts")
