@@ -15,17 +15,35 @@ from enhancer_ray.version import __version__
 _HOMES = {
     "Dataset": "datasets.dataset",
     "Predictor": "predictor.predictor",
+    "Run": "evaluation.run_folder",
+    "Submission": "workflows.submit",
+    "audit": "workflows.evaluate",
+    "cross_validate": "workflows.search",
+    "evaluate": "workflows.evaluate",
     "load": "predictor.load",
     "load_dataset": "datasets.load",
+    "serving": "workflows.serve",
     "simulate": "datasets.simulate",
+    "submit": "workflows.submit",
+    "train": "workflows.train",
+    "tune": "workflows.search",
 }
 
 if TYPE_CHECKING:
     from enhancer_ray.datasets.dataset import Dataset as Dataset
     from enhancer_ray.datasets.load import load_dataset as load_dataset
     from enhancer_ray.datasets.simulate import simulate as simulate
+    from enhancer_ray.evaluation.run_folder import Run as Run
     from enhancer_ray.predictor.load import load as load
     from enhancer_ray.predictor.predictor import Predictor as Predictor
+    from enhancer_ray.workflows.evaluate import audit as audit
+    from enhancer_ray.workflows.evaluate import evaluate as evaluate
+    from enhancer_ray.workflows.search import cross_validate as cross_validate
+    from enhancer_ray.workflows.search import tune as tune
+    from enhancer_ray.workflows.serve import serving as serving
+    from enhancer_ray.workflows.submit import Submission as Submission
+    from enhancer_ray.workflows.submit import submit as submit
+    from enhancer_ray.workflows.train import train as train
 
 __all__ = ["DataError", "EnhancerRayError", "TrainingError", "UsageError", "__version__"]
 __all__ += list(_HOMES)

@@ -52,7 +52,7 @@ def decode(codes: Codes) -> str:
 
 def kmers(codes: Codes, k: int) -> NDArray[np.unsignedinteger]:
     """Number each k-mer along the last axis in base 4; one with an unknown base gets `4**k`."""
-    numbers = _pack(codes & 3, k).astype(np.min_scalar_type(4**k), copy=False)
+    numbers = _pack(np.bitwise_and(codes, 3), k).astype(np.min_scalar_type(4**k), copy=False)
     if codes.max(initial=0) == UNKNOWN:
         numbers[_any_in_run(codes == UNKNOWN, k)] = 4**k
     return numbers

@@ -100,7 +100,12 @@ class Dataset:
     @cached_property
     def digest(self) -> str:
         """Changes with anything that could change a result."""
-        arrays = [self.sequences.codes, self.sequences.offsets, self.labels, self.groups]
+        arrays: list[np.ndarray] = [
+            self.sequences.codes,
+            self.sequences.offsets,
+            self.labels,
+            self.groups,
+        ]
         digest = hashlib.sha256("\n".join(self.ids).encode())
         for array in [*arrays, self.prints.chroms, self.prints.starts, self.prints.ends]:
             digest.update(array.tobytes())

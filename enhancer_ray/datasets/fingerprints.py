@@ -99,7 +99,7 @@ def _sample_seeds(sequences: Sequences) -> tuple[NDArray[np.intp], NDArray[np.ui
     return pairs >> 32, pairs.astype(np.uint32)
 
 
-def _scramble(numbers: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def _scramble(numbers: np.ndarray) -> np.ndarray:
     """A one-to-one mix of the bits, so that the sample favours no base composition."""
     for shift, multiplier in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
         numbers = (numbers ^ numbers >> shift) * np.uint32(multiplier)

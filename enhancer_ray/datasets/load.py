@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 
@@ -61,7 +61,7 @@ def split_class(argument: str) -> tuple[str | None, str]:
     return (name, path) if equals and label_named(name) is not None else (None, argument)
 
 
-def _open(data: Data) -> tuple[str, list[tuple[Label | None, Records]]]:
+def _open(data: Any) -> tuple[str, list[tuple[Label | None, Records]]]:
     """The set's name, and its batches, each with its class unless it has a label column."""
     if isinstance(data, Mapping):
         by_class = [(_class(name), as_records(inputs)) for name, inputs in data.items()]

@@ -1,9 +1,17 @@
 """The settings that kinds of model have in common."""
 
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
+from enhancer_ray.settings.augmentation import Augmentation
 from enhancer_ray.settings.base import Settings, Share
 
 
@@ -13,13 +21,26 @@ class Recipe(Settings):
     kind: str
     inner_folds: int = Field(5, ge=2)
     """The training rows are split this many ways to tune, stop and calibrate the fit."""
+    augment: Augmentation | None = None
+    """Add generated rows. `true` takes the defaults."""
 
     neural: ClassVar[bool] = False
+
+    @field_validator("augment", mode="before")
+    @classmethod
+    def _switch(cls, value: Any) -> Any:
+        return ({} if value else None) if isinstance(value, bool) else value
+
+    @model_validator(mode="after")
+    def _check_pretraining(self) -> Self:
+        if self.augment and self.augment.pretrain_epochs and not self.neural:
+            raise ValueError("augment.pretrain_epochs needs a neural kind")
+        return self
 
     @property
     def uses_torch(self) -> bool:
         """Whether fitting gains from GPUs and from Ray Train's workers."""
-        return self.neural
+        return self.neural or self.augment is not None
 
     def sized(self, gpu: bool) -> Self:
         """On a GPU, fill the settings that the user left open from the `gpu` preset."""

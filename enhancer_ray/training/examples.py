@@ -23,6 +23,8 @@ class Examples:
     weights: NDArray[np.float64]
     folds: NDArray[np.intp]
     """Inner folds, from 0, that keep related rows together; or `ALWAYS_TRAIN`."""
+    generated: int = 0
+    """How many of the examples, at the end, are generated. None of them is ever held out."""
 
     @property
     def window(self) -> int:

@@ -29,17 +29,24 @@ def fit(
     """Split the rows of `stage` into inner folds, learn a model, and calibrate it."""
     worker = worker or Worker()
     window = data.window
-    data = data.select(~np.isnan(data.targets(stage)))
+    in_stage = ~np.isnan(data.targets(stage))
+    # Both stages get the same split, so that they can share their generators.
+    folds = stratify(data.groups, data.labels, _inner_fold_count(recipe, data, stage), seed)
+    folds = np.unique(folds[in_stage], return_inverse=True)[1]
+    data = data.select(in_stage)
     targets = data.targets(stage)
-    folds = stratify(data.groups, targets, _inner_fold_count(recipe, data, stage), seed)
     windows = data.sequences.windows(window)
     rows = windows.rows
     # A long sequence counts as much as a short one, however many windows it takes.
     examples = Examples(windows.codes, targets[rows], 1 / np.bincount(rows)[rows], folds[rows])
+    if recipe.augment:
+        from enhancer_ray.training.augment import augment
+
+        examples = augment(examples, data.labels[rows], recipe.augment, worker, seed)
 
     learnt = learn(recipe.sized(gpu=worker.device != "cpu"), examples, worker, seed, stage)
 
-    scores = windows.mean(learnt.held_out_scores)
+    scores = windows.mean(learnt.held_out_scores[: len(rows)])
     held_out = ~np.isnan(scores)
     calibration = calibrate(scores[held_out], targets[held_out], float(targets.mean()))
     return Fit(Stage(learnt.model, calibration), learnt.history)

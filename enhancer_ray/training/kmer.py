@@ -130,7 +130,7 @@ def ridge_path(
     A row of weight zero is held out: it is scored, but has no part in the solution.
     """
     root = np.sqrt(weights)
-    steps = min(_MAX_STEPS, np.count_nonzero(weights))
+    steps = min(_MAX_STEPS, int(np.count_nonzero(weights)))
     basis, images = np.zeros((steps, len(root))), np.zeros((steps, len(root)), np.float32)
     projected = np.zeros((steps, steps))
     residual = root * (targets - np.average(targets, weights=weights))

@@ -31,6 +31,10 @@ def learn_network(
         trainer = Trainer(build().to(device), recipe, examples, worker)
     held_out = examples.inner_folds()[0]
     training, validation = np.flatnonzero(~held_out), np.flatnonzero(held_out)
+    pretraining = recipe.augment.pretrain_epochs if recipe.augment and examples.generated else 0
+    generated = training[len(training) - examples.generated :]
+    if pretraining:
+        training = training[: -examples.generated]
     history: list[Epoch] = []
     best: State = {}
     if saved := worker.restore(task):
@@ -40,15 +44,17 @@ def learn_network(
     def state() -> State:
         return {**trainer.state(), "history": list(map(tuple, history)), "best": best}
 
-    while not _is_finished(history, recipe):
+    while not _is_finished(history[pretraining:], recipe):
+        rows = generated if len(history) < pretraining else training
         # Each epoch has its own seed, so that a resumed run repeats an unbroken one exactly.
-        training_loss = trainer.run_epoch(training, np.random.default_rng([seed, len(history)]))
+        training_loss = trainer.run_epoch(rows, np.random.default_rng([seed, len(history)]))
         history.append(Epoch(training_loss, trainer.validate(validation)))
         if not math.isfinite(sum(history[-1])):
             raise TrainingError(f"{task}: training diverged; lower learning_rate")
-        if _epochs_since_best(history) == 0:
+        if len(history) > pretraining and _epochs_since_best(history[pretraining:]) == 0:
             best = copy.deepcopy(trainer.averaged.network.state_dict())
-        total = len(history) if _is_finished(history, recipe) else recipe.epochs
+        is_last = _is_finished(history[pretraining:], recipe)
+        total = len(history) if is_last else pretraining + recipe.epochs
         worker.report(task, len(history), total, state)
 
     trainer.averaged.network.load_state_dict(best)
@@ -122,7 +128,7 @@ class Trainer:
         # The average starts out quick, so that it soon forgets the initial weights.
         rate = max(1 - self.recipe.averaging, 3 / (self.steps + 2))
         with torch.no_grad():
-            averages = list(self.averaged.network.parameters())
+            averages: list[Tensor] = list(self.averaged.network.parameters())
             torch._foreach_lerp_(averages, list(self.network.parameters()), rate)
         return loss.detach()
 

@@ -12,6 +12,8 @@ from enhancer_ray.progress import Progress, silent
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from enhancer_ray.io.folder import Folder
+
 State = dict[str, Any]
 
 
@@ -26,7 +28,7 @@ class Worker:
     """A folder for the latest state of each task. It must belong to one data set and recipe."""
     checkpoint_seconds: float = 10
     progress: Progress = silent
-    cache: Path | None = None
+    cache: "Folder | None" = None
     """A folder in which fits share work, under a hash of its rows and settings."""
     _saved_at: float = field(default_factory=time.monotonic, init=False)
 
@@ -45,6 +47,14 @@ class Worker:
         if self.world_size > 1:
             torch.distributed.all_reduce(tensor)
         return tensor
+
+    def all_agree(self, fact: bool) -> bool:
+        """Whether `fact` holds on every worker, so that all of them take the same branch."""
+        if self.world_size == 1:
+            return fact
+        import torch
+
+        return self.reduce(torch.tensor(int(fact), device=self.device)).item() == self.world_size
 
     def report(self, task: str, done: int, total: int, state: Callable[[], State]) -> None:
         """Mark a point from which `task` could resume. Every worker must call it in step.

@@ -1,0 +1,3 @@
+from enhancer_ray.cli.main import run
+
+run()

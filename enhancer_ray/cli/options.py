@@ -1,0 +1,116 @@
+"""Options that mean the same in every command."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def _label_map(context: click.Context, option: object, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write FROM=TO, such as 2=strong")
+    return {old: new for old, _, new in (pair.rpartition("=") for pair in pairs)}
+
+
+def _assignments(context: click.Context, option: object, pairs: tuple[str, ...]) -> dict[str, Any]:
+    from enhancer_ray.settings.job import parse_assignments
+
+    return parse_assignments(pairs)
+
+
+class DataCommand(click.Command):
+    """Lets `--test` take files by class as `DATA` does: `--test strong=a.fa weak=b.fa`.
+
+    Otherwise the second file would be read as more training data.
+    """
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for argument in args:
+            follows_test = spread[-2:-1] == ["--test"] or "".join(spread[-1:]).startswith("--test=")
+            if follows_test and "=" in spread[-1].removeprefix("--test="):
+                spread += ["--test"] if "=" in argument and argument[0] != "-" else []
+            spread.append(argument)
+        return super().parse_args(ctx, spread)
+
+
+def protect_inputs(output: str, *inputs: str) -> None:
+    """Refuse an output that would replace an input, given as a path or as `class=path`."""
+    paths = [Path(path) for given in inputs for path in (given, given.partition("=")[2])]
+    if Path(output).is_file() and any(p.is_file() and p.samefile(output) for p in paths):
+        raise click.UsageError(f"{output} is an input too; name another output")
+
+
+DATA_HELP = (
+    "DATA is a named set (liu, liu-test), a table with sequence and label columns, or files by "
+    "class: strong=a.fa weak=b.fa non=c.fa."
+)
+
+data = click.argument("data", nargs=-1, required=True)
+test = click.option(
+    "--test", metavar="DATA", multiple=True, help="A test set. Related training rows are dropped."
+)
+labels = click.option(
+    "--label",
+    "labels",
+    metavar="FROM=TO",
+    multiple=True,
+    callback=_label_map,
+    help="Read a table's label FROM as strong, weak, enhancer or non, or drop its rows.",
+)
+model = click.option(
+    "-m", "--model", default="liu", show_default=True, help="A model file, or a bundled model."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+seed = click.option("--seed", type=click.IntRange(0), help="Of all randomness.  [default: 0]")
+device = click.option(
+    "--device", default="auto", show_default=True, help="auto, cpu or cuda, for neural kinds."
+)
+threads = click.option("--threads", type=click.IntRange(1), help="Cores to use.  [default: all]")
+address = click.option(
+    "--address", help="A Ray cluster.  [default: RAY_ADDRESS, or Ray embedded on this machine]"
+)
+workers = click.option(
+    "--workers", type=click.IntRange(1), help="Ray Train workers.  [default: one a GPU, or 1]"
+)
+local = click.option("--local", is_flag=True, help="Run in this process, without Ray.")
+overrides = click.option(
+    "--set",
+    "overrides",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_assignments,
+    help="Override a setting, such as width=64 or strength.k=3.",
+)
+folds = click.option("--folds", type=click.IntRange(2), help="How many folds.  [default: 20]")
+exhaustive = click.option(
+    "--exhaustive", is_flag=True, help="Run every setting on every fold, without racing."
+)
+
+recipe = _together(
+    click.option("--kind", help="kmer, transformer, dacc-forest or bilstm.  [default: kmer]"),
+    click.option("-c", "--job", help="A job file, or a bundled job, to take settings from."),
+    overrides,
+)
+compute = _together(workers, local, device, threads, address)
+"""Gives the keyword arguments that `settings.compute.Compute` takes."""
+
+
+def settings(overrides: dict[str, Any], **options: Any) -> dict[str, Any]:
+    """`--set` and the named options as one set of keyword settings, less those not given."""
+    if options.pop("exhaustive", False):
+        options["search.racing"] = False
+    given = {key: value for key, value in options.items() if value not in (None, {}, ())}
+    return {key: list(v) if isinstance(v, tuple) else v for key, v in (given | overrides).items()}

@@ -1,0 +1,136 @@
+"""Run the trials of a search with Ray Tune."""
+
+import logging
+import os
+import socket
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+from ray import tune
+from ray.tune.search import Searcher
+
+from enhancer_ray.cluster.resources import Capacity, not_shared, require_shared
+from enhancer_ray.cluster.train import MAX_RESTARTS, run_on_workers
+from enhancer_ray.errors import DataError, UsageError
+from enhancer_ray.evaluation.run_folder import MANIFEST
+from enhancer_ray.evaluation.schedule import Schedule
+from enhancer_ray.evaluation.search import Assignment
+from enhancer_ray.evaluation.trials import Folds, Outcome, Trial, failure_of
+from enhancer_ray.io.folder import Folder
+from enhancer_ray.training.worker import Worker
+
+_ENVIRONMENT = {
+    "RAY_AIR_NEW_OUTPUT": "0",  # The newer output prints a banner even when silenced.
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    # The run's folder is the record, so Tune's own logs and snapshots would only cost time.
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1e9",
+}
+
+
+@dataclass(frozen=True)
+class TrialSize:
+    """What one trial takes: a share of a GPU, or several workers of a core or a GPU each."""
+
+    gpus: float = 0
+    workers: int = 1
+
+    def at_once(self, capacity: Capacity) -> int:
+        capacity.require(self.workers, self.gpus > 0)
+        if self.workers == 1:
+            return capacity.slots(1, self.gpus)
+        return capacity.slots(1, self.gpus > 0) // self.workers
+
+    def request(self) -> dict[str, float]:
+        # A trial that held a core while Train asked for all the others would wait for ever.
+        return {"cpu": 1, "gpu": self.gpus} if self.workers == 1 else {"memory": 1 << 20}
+
+
+def run_trials(schedule: Schedule, folds: Folds, cache: Folder, size: TrialSize) -> None:
+    """Run trials until the search is over. One whose process or node dies is tried again."""
+    at_once = size.at_once(Capacity.of_cluster())
+    require_shared(folds.folder)
+    searcher = _Searcher(schedule)
+    if searcher.is_finished():
+        return
+    trainable = tune.with_parameters(_run_trial, folds=folds, cache=cache, size=size)
+    environment = {**_ENVIRONMENT, "TUNE_MAX_PENDING_TRIALS_PG": str(at_once)}
+    # We report failed trials ourselves, in one line each.
+    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
+    with patch.dict(os.environ, environment), tempfile.TemporaryDirectory() as scratch:
+        tune.Tuner(
+            tune.with_resources(trainable, size.request()),
+            tune_config=tune.TuneConfig(
+                search_alg=searcher,
+                num_samples=-1,
+                max_concurrent_trials=at_once if size.workers > 1 else None,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: trial.trial_id,
+            ),
+            run_config=tune.RunConfig(
+                storage_path=scratch,
+                verbose=0,
+                failure_config=tune.FailureConfig(max_failures=MAX_RESTARTS),
+            ),
+        ).fit()
+
+
+class _Searcher(Searcher):
+    """Hands Tune the trials that a `Schedule` says are due."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        super().__init__(metric="auc", mode="max")
+        self._schedule = schedule
+        self._next = schedule.take()
+        self._running: dict[str, Assignment] = {}
+
+    def is_finished(self) -> bool:
+        return self._next is None and self._schedule.is_finished
+
+    def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
+        task, self._next = self._next or self._schedule.take(), None
+        if task is None:
+            return Searcher.FINISHED if self.is_finished() else None
+        self._running[trial_id] = task
+        return {"trial": task.trial}
+
+    def on_trial_complete(
+        self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
+    ) -> None:
+        died = Outcome(failure="its process died each time, most likely for lack of memory")
+        outcome = result["outcome"] if result and not error else died
+        if isinstance(outcome, Exception):
+            raise outcome
+        self._schedule.record(self._running.pop(trial_id), outcome)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune pickles its searcher to resume; we resume from the run's folder.
+
+    def save(self, checkpoint_path: str) -> None:
+        raise NotImplementedError  # Tune then skips the snapshot.
+
+
+def _run_trial(
+    config: dict[str, Trial], folds: Folds, cache: Folder, size: TrialSize
+) -> dict[str, object]:
+    trial, device = config["trial"], "cuda" if size.gpus else "cpu"
+    outcome: Outcome | Exception
+    try:
+        if not folds.folder.exists(MANIFEST):  # This node joined after the first check.
+            raise not_shared(folds.folder, socket.gethostname())
+        if size.workers > 1 and trial.recipe.uses_torch:
+            checkpoints = folds.folder / "checkpoints" / trial.name
+            options = {"workers": size.workers, "device": device, "threads": 1, "cache": cache}
+            outcome = run_on_workers(partial(folds.run, trial), checkpoints, **options)
+            checkpoints.delete()
+        else:
+            outcome = folds.run(trial, Worker(device, cache=cache))
+    except (DataError, UsageError) as error:  # Every other trial would meet it too.
+        outcome = error
+    except Exception as error:
+        outcome = failure_of(error)
+    return {"outcome": outcome}
