@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from enhancer_ray.dna import Codes
 from enhancer_ray.io.model_file import Arrays
+from enhancer_ray.settings.bilstm import BiLstmRecipe
+from enhancer_ray.settings.dacc import DaccForestRecipe
 from enhancer_ray.settings.kmer import KmerRecipe
 from enhancer_ray.settings.recipe import Recipe
 from enhancer_ray.settings.transformer import TransformerRecipe
@@ -39,4 +41,13 @@ def restore(recipe: Recipe, window: int, arrays: Arrays, device: str) -> Model:
             from enhancer_ray.models.transformer import Transformer
 
             return NeuralModel.restore(recipe, lambda: Transformer(recipe, window), arrays, device)
+        case DaccForestRecipe():
+            from enhancer_ray.models.forest import DaccForest
+
+            return DaccForest.restore(recipe, arrays)
+        case BiLstmRecipe():
+            from enhancer_ray.models.bilstm import BiLstm
+            from enhancer_ray.models.neural import NeuralModel
+
+            return NeuralModel.restore(recipe, lambda: BiLstm(recipe), arrays, device)
     raise TypeError(recipe)

@@ -4,11 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from enhancer_ray.errors import UsageError, listing, quote
+from enhancer_ray.settings.bilstm import BiLstmRecipe
+from enhancer_ray.settings.dacc import DaccForestRecipe
 from enhancer_ray.settings.kmer import KmerRecipe
 from enhancer_ray.settings.recipe import Recipe
 from enhancer_ray.settings.transformer import TransformerRecipe
 
-KINDS: dict[str, type[Recipe]] = {"kmer": KmerRecipe, "transformer": TransformerRecipe}
+KINDS: dict[str, type[Recipe]] = {
+    "kmer": KmerRecipe,
+    "transformer": TransformerRecipe,
+    "dacc-forest": DaccForestRecipe,
+    "bilstm": BiLstmRecipe,
+}
 DEFAULT_KIND = "kmer"
 
 

@@ -1,5 +1,7 @@
 """Which function fits which kind of model."""
 
+from enhancer_ray.settings.bilstm import BiLstmRecipe
+from enhancer_ray.settings.dacc import DaccForestRecipe
 from enhancer_ray.settings.kmer import KmerRecipe
 from enhancer_ray.settings.recipe import Recipe
 from enhancer_ray.settings.transformer import TransformerRecipe
@@ -21,4 +23,12 @@ def learn(recipe: Recipe, examples: Examples, worker: Worker, seed: int, task: s
             return learn_network(
                 lambda: Transformer(recipe, examples.window), recipe, examples, worker, seed, task
             )
+        case DaccForestRecipe():
+            from enhancer_ray.training.forest import learn_forest
+
+            return learn_forest(recipe, examples, worker, seed, task)
+        case BiLstmRecipe():
+            from enhancer_ray.training.bilstm import learn_bilstm
+
+            return learn_bilstm(recipe, examples, worker, seed, task)
     raise TypeError(recipe)

@@ -13,6 +13,18 @@ from enhancer_ray.training.fit import fit
 RECIPES = {
     "kmer": {"span": 6},
     "transformer": {"width": 16, "depth": 1, "epochs": 12, "batch_size": 16, "learning_rate": 5e-3},
+    "dacc-forest": {
+        "properties": "Twist,Tilt,Roll,Shift,Slide,Rise",
+        "search_trees": 4,
+        "trees": 60,
+    },
+    "bilstm": {
+        "width": 16,
+        "epochs": 10,
+        "batch_size": 16,
+        "learning_rate": 5e-3,
+        "word2vec": {"dimensions": 24, "epochs": 2},
+    },
 }
 
 

@@ -1,0 +1,1 @@
+"""Numbers that describe a sequence, and ways to choose among them."""
