@@ -1,10 +1,14 @@
+import logging
 import os
 from pathlib import Path
+from uuid import uuid4
 
+import httpx
 import pytest
 from hypothesis import settings
 
 import enhancer_ray as er
+from enhancer_ray.datasets.labels import Label
 
 SHARED_DATA = Path(os.environ.get("ENHANCER_RAY_DATA", Path(__file__).parents[2] / "shared/data"))
 
@@ -51,3 +55,33 @@ def ray_session():
 
     with session():
         yield
+
+
+@pytest.fixture
+def table(tmp_path, simulated):
+    """`simulated` as a user's file."""
+    rows = zip(simulated.ids, simulated.sequences.decode(), simulated.labels, strict=True)
+    lines = [f"{name},{text},{Label(label)}\n" for name, text, label in rows]
+    (tmp_path / "data.csv").write_text("id,sequence,label\n" + "".join(lines))
+    return tmp_path / "data.csv"
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint():
+    from moto.server import ThreadedMotoServer
+
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def s3(s3_endpoint, monkeypatch):
+    """The URI of an empty folder on an S3 server on loopback."""
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    bucket = uuid4().hex
+    httpx.put(f"http://{s3_endpoint}/{bucket}", trust_env=False).raise_for_status()
+    query = f"endpoint_override={s3_endpoint}&scheme=http&region=us-east-1"
+    return f"s3://key:secret@{bucket}/run?{query}"

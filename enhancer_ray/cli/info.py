@@ -29,7 +29,7 @@ def command(model: str | None, as_json: bool) -> None:
 def _catalogue() -> dict[str, Any]:
     from enhancer_ray.datasets.named import NAMED_SETS
     from enhancer_ray.predictor.load import bundled_models, load
-    from enhancer_ray.settings.job import bundled_jobs, load_job
+    from enhancer_ray.settings.job_files import bundled_jobs, load_job
 
     return {
         "models": {name: load(name, "cpu").card.description for name in bundled_models()},

@@ -25,7 +25,7 @@ def _label_map(context: click.Context, option: object, pairs: tuple[str, ...]) -
 
 
 def _assignments(context: click.Context, option: object, pairs: tuple[str, ...]) -> dict[str, Any]:
-    from enhancer_ray.settings.job import parse_assignments
+    from enhancer_ray.settings.job_files import parse_assignments
 
     return parse_assignments(pairs)
 

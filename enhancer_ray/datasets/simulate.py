@@ -8,8 +8,8 @@ from enhancer_ray.dna import Sequences, reverse_complement
 
 MOTIFS = {
     Label.NON_ENHANCER: [],
-    Label.WEAK: ["TGACTCAT", "CAGGAAGT"],
-    Label.STRONG: ["TGACTCAT", "CAGGAAGT", "AGATAAGA"],
+    Label.WEAK: ["TGACTCAG", "CAGGAAGT"],
+    Label.STRONG: ["TGACTCAG", "CAGGAAGT", "CAGATAGC"],
 }
 """Sites like those of AP-1, ETS and GATA factors."""
 
@@ -24,7 +24,7 @@ def simulate(rows: int = 1200, length: int = 200, seed: int = 0) -> Dataset:
     """
     rng = np.random.default_rng(seed)
     labels = np.resize([Label.NON_ENHANCER, Label.WEAK, Label.NON_ENHANCER, Label.STRONG], rows)
-    is_gc = rng.random((rows, length)) < rng.uniform(0.35, 0.55, (rows, 1))
+    is_gc = rng.random((rows, length)) < rng.uniform(0.4, 0.6, (rows, 1))
     pick = rng.integers(2, size=(rows, length))
     codes = np.where(is_gc, 1 + pick, 3 * pick).astype(np.uint8)
     for row, label in zip(codes, labels, strict=True):

@@ -3,7 +3,8 @@
 from collections.abc import Generator
 from typing import Any
 
-from enhancer_ray.settings.job import Job, Range, Values
+from enhancer_ray.settings.job import Job, Range
+from enhancer_ray.settings.keys import Values
 
 Proposals = Generator[list[Values], list[float | None], None]
 """Yields batches of settings, and is sent each batch's scores; `None` for one that failed."""

@@ -14,7 +14,8 @@ from enhancer_ray.evaluation.proposals import propose
 from enhancer_ray.evaluation.racing import checkpoints, still_in_race
 from enhancer_ray.evaluation.trials import TRIALS, Outcome, Scores, Trial
 from enhancer_ray.io.folder import Folder
-from enhancer_ray.settings.job import Job, Values
+from enhancer_ray.settings.job import Job
+from enhancer_ray.settings.keys import Values
 from enhancer_ray.settings.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -75,7 +76,7 @@ class StageSearch:
         self.job, self.stage, self.gpu, self.folder = job, stage, gpu, folder
         self.candidates: dict[str, Candidate] = {}
         self._stored = folder.names(TRIALS)
-        self._unproposed = job.search.samples if job.search.method != "grid" and job.grid else 0
+        self._unproposed = job.setting_count(stage)
         self._waves = self._search()
         self._due: deque[Assignment] = deque()
         self._running = 0

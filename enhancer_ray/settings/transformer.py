@@ -25,7 +25,7 @@ class TransformerRecipe(NeuralRecipe):
     """Neighbouring k-mers averaged into one token. Attention costs `pool**2` times less."""
     expansion: PositiveInt = 2
     """The width of the feed-forward layers, as a multiple of `width`."""
-    dropout: Share = 0.1
+    dropout: Share = 0.3
     embedding: Literal["nested", "plain"] = "nested"
     """`nested` adds up a vector for each prefix of a k-mer, so that similar k-mers learn from each
     other, and learns the positions. `plain` has a vector a k-mer, and sinusoidal positions."""

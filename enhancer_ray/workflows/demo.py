@@ -2,7 +2,7 @@
 
 import json
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -42,7 +42,7 @@ def demo(
     test = None
     if data is None:
         log.info("The data are simulated: random DNA with planted motifs, not real enhancers.")
-        data, test = simulate(2400, length=100), simulate(600, length=100, seed=1)
+        data, test = simulate(1600), replace(simulate(600, seed=1), name="simulated-test")
     elif data == "liu":
         test = load_dataset("liu-test")
     dataset = load_dataset(data)

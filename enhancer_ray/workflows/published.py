@@ -13,7 +13,8 @@ from enhancer_ray.io.folder import Folder
 from enhancer_ray.progress import Progress
 from enhancer_ray.settings.augmentation import Augmentation
 from enhancer_ray.settings.compute import Compute
-from enhancer_ray.settings.job import Job, load_job
+from enhancer_ray.settings.job import Job
+from enhancer_ray.settings.job_files import load_job
 from enhancer_ray.training.worker import Worker
 from enhancer_ray.workflows.placement import run_fit
 from enhancer_ray.workflows.train import Material

@@ -18,7 +18,8 @@ from enhancer_ray.io.folder import Folder
 from enhancer_ray.io.text import Source
 from enhancer_ray.progress import Progress, silent
 from enhancer_ray.settings.compute import Compute
-from enhancer_ray.settings.job import Job, JobLike
+from enhancer_ray.settings.job import Job
+from enhancer_ray.settings.job_files import JobLike
 from enhancer_ray.workflows.placement import local_worker
 from enhancer_ray.workflows.published import leak_on_purpose
 from enhancer_ray.workflows.results import write_results
@@ -83,8 +84,7 @@ def plan(
     material = Material.gather(job, data, test)
     assign_folds(material.data, job.folds, job.split, job.seed)
     choices = {stage: next(propose(job, stage)) for stage in material.stages}
-    is_sampled = {stage: job.search.method != "grid" and job.space(stage) for stage in choices}
-    count = sum(job.search.samples if is_sampled[s] else len(choices[s]) for s in choices)
+    count = sum(map(job.setting_count, material.stages))
     return Plan(job, material, choices, count * job.folds, job.uses_torch(material.stages))
 
 

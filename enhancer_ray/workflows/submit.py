@@ -20,7 +20,8 @@ from enhancer_ray.evaluation.run_folder import MODEL
 from enhancer_ray.io.folder import Folder
 from enhancer_ray.io.text import Source
 from enhancer_ray.settings.base import digest
-from enhancer_ray.settings.job import Job, JobLike
+from enhancer_ray.settings.job import Job
+from enhancer_ray.settings.job_files import JobLike
 from enhancer_ray.workflows.train import configure
 
 log = logging.getLogger(__name__)

@@ -21,7 +21,8 @@ from enhancer_ray.predictor.stage import Calibration, Stage
 from enhancer_ray.progress import Progress, silent
 from enhancer_ray.settings.base import digest
 from enhancer_ray.settings.compute import Compute
-from enhancer_ray.settings.job import Job, JobLike, load_job
+from enhancer_ray.settings.job import Job
+from enhancer_ray.settings.job_files import JobLike, load_job
 from enhancer_ray.settings.recipe import Recipe
 from enhancer_ray.training.fit import fit
 from enhancer_ray.training.worker import Worker
