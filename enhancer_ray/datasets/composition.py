@@ -33,9 +33,9 @@ class Gaps(NamedTuple):
     """Of the standard deviations of GC content between sequences."""
 
     def misfit(self) -> float:
-        """One number, in which each gap counts relative to its tolerance."""
+        """The worst gap, as a multiple of its tolerance."""
         gaps = np.subtract(self, [0, 0, 1, 1])
-        return float(np.sqrt(np.nansum((gaps / TOLERANCES) ** 2)))
+        return float(np.nanmax(np.abs(gaps) / TOLERANCES))
 
 
 TOLERANCES = Gaps(bases=0.01, dinucleotides=0.01, cpg_ratio=0.2, gc_spread_ratio=0.2)

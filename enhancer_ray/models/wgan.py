@@ -101,11 +101,13 @@ class MarkovGenerator(Generator):
     def _walk(self, first: Tensor, shifts: Tensor) -> Tensor:
         """Each row's context before its first base and after every base: (rows, window + 1)."""
         context = torch.searchsorted(self.first_contexts[:-1], first.contiguous())
-        rows = torch.arange(len(context), device=context.device)
-        contexts, base = [context], context % 4
-        for shift in shifts.unbind(1):
-            base = (self.log_odds.index_select(0, context) + shift[rows, base]).argmax(dim=1)
-            context = base.add(context, alpha=4) % len(self.log_odds)
+        log_odds, base, contexts = self.log_odds, context % 4, [context]
+        rows = 4 * torch.arange(len(context), device=context.device)
+        last_bases = torch.full_like(context, len(log_odds) - 1)
+        for shift in shifts.transpose(0, 1).flatten(1, 2).contiguous():
+            odds = log_odds.index_select(0, context).add_(shift.index_select(0, rows + base))
+            base = odds.argmax(dim=1)
+            context = base.add(context, alpha=4).bitwise_and_(last_bases)
             contexts.append(context)
         return torch.stack(contexts, dim=1)
 

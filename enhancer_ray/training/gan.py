@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from enhancer_ray.datasets.composition import Composition
+from enhancer_ray.datasets.composition import TOLERANCES, Composition
 from enhancer_ray.dna import UNKNOWN, Codes
 from enhancer_ray.errors import DataError, TrainingError, UsageError
 from enhancer_ray.models.device import Graphed, seeded
@@ -26,34 +26,36 @@ def train_generator(
 ) -> SequenceGenerator:
     """Train on (rows, window) `codes`, resuming `task` if it was saved.
 
-    Of the evenly spaced checks, the one whose samples are most like `codes` is kept.
+    The check whose samples are most like `codes` is kept. No other rows have a say.
     """
     codes = codes[(codes != UNKNOWN).any(axis=1)]
     if not len(codes):
         raise DataError(f"{task}: there are no sequences to learn from")
     gan, real = Gan(recipe, codes, worker, seed), Composition.of(codes)
-    checks = min(recipe.checks, recipe.steps)
-    misfits: list[float] = []
+    least_misfit = math.inf
     best: State = {}
     if saved := worker.restore(task):
         gan.load_state(saved)
-        misfits, best = saved["misfits"], saved["best"]
+        least_misfit, best = saved["misfit"], saved["best"]
 
     def state() -> State:
-        return {**gan.state(), "misfits": misfits, "best": best}
+        return {**gan.state(), "misfit": least_misfit, "best": best}
 
-    for check in range(len(misfits), checks):
+    def is_finished() -> bool:
+        return gan.steps >= recipe.steps or least_misfit < recipe.good_enough
+
+    while not is_finished():
         # Each stretch has its own seed, so that a resumed run repeats an unbroken one exactly.
-        gan.random.manual_seed(int(np.random.default_rng([seed, check]).integers(2**63)))
-        while gan.steps < recipe.steps * (check + 1) // checks:
+        gan.random.manual_seed(int(np.random.default_rng([seed, gan.steps]).integers(2**63)))
+        for _ in range(min(recipe.check_every, recipe.steps - gan.steps)):
             gan.step()
         if not all(weights.isfinite().all() for weights in gan.generator.parameters()):
             raise TrainingError(f"{task}: training diverged; lower the learning rates")
-        is_eligible = check >= int(recipe.burn_in * checks)
-        misfits.append(_misfit(gan.averaged, real, worker, seed) if is_eligible else math.inf)
-        if is_eligible and misfits[-1] == min(misfits):
-            best = copy.deepcopy(gan.averaged.network.state_dict())
-        worker.report(task, gan.steps, recipe.steps, state)
+        if gan.steps > recipe.burn_in * recipe.steps:
+            misfit = _misfit(gan.averaged, real, worker, seed)
+            if misfit < least_misfit:
+                least_misfit, best = misfit, copy.deepcopy(gan.averaged.network.state_dict())
+        worker.report(task, gan.steps, gan.steps if is_finished() else recipe.steps, state)
 
     gan.averaged.network.load_state_dict(best)
     return gan.averaged
@@ -65,7 +67,7 @@ def _misfit(generator: SequenceGenerator, real: Composition, worker: Worker, see
     if worker.rank == 0:
         sample = Composition.of(generator.sample(_CHECKED_ROWS, seed))
         if generator.recipe.keep_by == "bases":
-            misfit = np.abs(sample.bases - real.bases).sum()
+            misfit = np.abs(sample.bases - real.bases).sum() / TOLERANCES.bases
         else:
             misfit = sample.gaps_from(real).misfit()
     return worker.reduce(torch.tensor(misfit, dtype=torch.float32, device=generator.device)).item()
