@@ -38,8 +38,9 @@ def build(args: Mapping[str, Any]) -> serve.Application:
 
 
 def application(predictor: Predictor, settings: ServeSettings) -> serve.Application:
-    """Bind `predictor` for the Serve instance that is running."""
-    key = api_key_for(listening_on()[0], settings)
+    """Bind `predictor` for the Serve instance that is running, or for one at Serve's defaults."""
+    host, _ = listening_on() or ("127.0.0.1", 0)
+    key = api_key_for(host, settings)
     release = Release.of(predictor)
     # Old replicas stop only when new ones have loaded the model and scored with it.
     common = {"max_surge_percent": 100, "graceful_shutdown_timeout_s": settings.timeout_s + 5}
@@ -62,10 +63,10 @@ def application(predictor: Predictor, settings: ServeSettings) -> serve.Applicat
     return api.bind(release, stages, settings, hash_key(key) if key else None)
 
 
-def listening_on() -> tuple[str | None, int]:
-    """Serve's host and port, for which it has no public accessor."""
-    options = _get_global_client().http_config
-    return options.host, options.port
+def listening_on() -> tuple[str, int] | None:
+    """The host and port of the Serve instance, if one is running. Ray has no public accessor."""
+    client = _get_global_client(raise_if_no_controller_running=False)
+    return (client.http_config.host or "0.0.0.0", client.http_config.port) if client else None
 
 
 def _sized(settings: ServeSettings) -> ServeSettings:

@@ -35,7 +35,11 @@ class Entry(TypedDict):
 
 _Item = Annotated[
     Annotated[str, Tag("text")] | Annotated[Entry, Tag("entry")],
-    Discriminator(lambda item: "text" if isinstance(item, str) else "entry"),
+    Discriminator(
+        lambda item: {str: "text", dict: "entry"}.get(type(item)),
+        custom_error_type="sequence_type",
+        custom_error_message="should be a string, or an object with a sequence",
+    ),
 ]
 
 

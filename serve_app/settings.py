@@ -42,19 +42,19 @@ class ServeSettings(Limits):
     """Serve beyond loopback without an API key."""
 
 
-def api_key_for(host: str | None, settings: ServeSettings) -> str | None:
+def api_key_for(host: str, settings: ServeSettings) -> str | None:
     """The key that callers must send, if any. Refuses to leave a `host` beyond loopback open."""
     key = os.environ.get(API_KEY, "").strip() or None
     if not (key or settings.allow_anonymous or _is_loopback(host)):
         raise UsageError(
-            f"{host or 'this host'} can be reached from other machines; "
+            f"{host} can be reached from other machines; "
             f"set {API_KEY}, or pass --allow-anonymous (allow_anonymous in a Serve config)"
         )
     return key
 
 
-def _is_loopback(host: str | None) -> bool:
+def _is_loopback(host: str) -> bool:
     try:
-        return host == "localhost" or ip_address(host or "").is_loopback
+        return host == "localhost" or ip_address(host).is_loopback
     except ValueError:
         return False

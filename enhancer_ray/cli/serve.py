@@ -38,7 +38,7 @@ def command(
     one. SIGHUP reloads the model file without dropping a request. SIGTERM or Ctrl-C stops the
     server once it has answered the requests in progress.
     """
-    from enhancer_ray.settings.job import parse_assignments
+    from enhancer_ray.settings.job_files import parse_assignments
     from enhancer_ray.workflows.serve import serving, update
     from serve_app.settings import ServeSettings
 

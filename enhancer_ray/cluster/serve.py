@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from functools import partial
 from importlib.resources import files
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -24,6 +25,7 @@ CONFIG = yaml.safe_load((files("serve_app") / "config.yaml").read_text())
 APP = CONFIG["applications"][0]["name"]
 
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_working: dict[str, serve.Application] = {}
 
 
 @contextmanager
@@ -32,7 +34,7 @@ def instance(host: str, port: int) -> Iterator[str]:
     with ExitStack() as stack:
         # Setting its level would not last: every deployment configures this logger afresh.
         stack.enter_context(patch.object(logging.getLogger("ray.serve"), "disabled", True))
-        if not serve.status().proxies:
+        if not listening_on():
             # Not TMPDIR, which can be too long for the path of a Unix socket.
             folder = stack.enter_context(TemporaryDirectory(prefix="er", dir="/tmp"))
             host, port = claim(host, port)
@@ -44,9 +46,10 @@ def instance(host: str, port: int) -> Iterator[str]:
             )
         elif APP in serve.status().applications:
             raise UsageError(f"this cluster serves {APP} already; stop that server first")
+        stack.callback(_working.clear)
         stack.callback(serve.delete, APP)  # This waits for the requests in progress.
-        bound, port = listening_on()
-        host = _EVERYWHERE.get(bound or "0.0.0.0", bound or "")
+        host, port = listening_on() or (host, port)
+        host = _EVERYWHERE.get(host, host)
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
@@ -58,13 +61,16 @@ def deploy(predictor: Predictor, settings: ServeSettings) -> None:
         if lost := stages - set(predictor.stages):
             raise DataError(f"the new model has no {lost.pop()} stage; restart to serve it")
         settings = settings.model_copy(update={"layout": "split"})
+    run = partial(serve.run, name=APP, logging_config=CONFIG["logging_config"])
+    bound = application(predictor, settings)
     try:
-        serve.run(
-            application(predictor, settings), name=APP, logging_config=CONFIG["logging_config"]
-        )
+        run(bound)
     except RuntimeError as error:
+        if _working:  # Until it is told otherwise, Serve replaces a lost replica with a broken one.
+            run(_working[APP])
         cause = str(error).strip().splitlines()[-1]
         raise UsageError(f"Ray Serve could not start the model: {cause}") from error
+    _working[APP] = bound
 
 
 def claim(host: str, port: int) -> tuple[str, int]:
