@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from enhancer_ray.settings.base import Settings, Share
 from enhancer_ray.settings.recipe import NeuralRecipe
 
-_CPU = {"width": 32, "projection": 32}
-_GPU = {"width": 64, "projection": 0}
+_CPU: dict[str, Any] = {"width": 16, "projection": 16, "learning_rate": 4e-3}
+_GPU: dict[str, Any] = {"width": 64, "projection": 0, "learning_rate": 2e-3}
 
 
 class Word2Vec(Settings):
@@ -39,5 +39,6 @@ class BiLstmRecipe(NeuralRecipe):
     """A learnt map shrinks the vectors to this size, which saves most of the LSTM's work; 0 feeds
     them in whole."""
     dropout: Share = 0.1
+    learning_rate: PositiveFloat = _CPU["learning_rate"]
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"cpu": _CPU, "gpu": _GPU}

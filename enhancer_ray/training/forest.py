@@ -1,5 +1,6 @@
 """Fit the `dacc-forest` kind: select DACC columns, then grow a forest on them."""
 
+import logging
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,8 @@ from enhancer_ray.training.cache import cached
 from enhancer_ray.training.examples import ALWAYS_TRAIN, Examples, Learnt
 from enhancer_ray.training.worker import Worker
 
+log = logging.getLogger(__name__)
+
 
 def learn_forest(
     recipe: DaccForestRecipe, examples: Examples, worker: Worker, seed: int, task: str
@@ -32,6 +35,7 @@ def learn_forest(
         key = ["mrmd", settings, seed, *vars(columns).values(), *vars(rows).values()]
         selector = MRMD(**settings, random_state=seed)
         columns = columns[cached(worker, key, partial(_select, selector, columns, rows))["kept"]]
+        log.info("%s: round %d of selection kept %s columns", task, done + 1, f"{len(columns):,}")
 
     def grow(keep: NDArray[np.bool_] | slice) -> DaccForest:
         data = X[keep], examples.targets[keep], examples.weights[keep]
