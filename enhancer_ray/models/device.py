@@ -1,8 +1,13 @@
 """Choosing a torch device, and how to compute fast on it."""
 
+import gc
+import os
+import shutil
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any, Self
 
 import torch
@@ -12,6 +17,10 @@ from enhancer_ray.errors import UsageError, quote
 
 _WORTH_COMPILING = 1_000_000
 """Parameters. A smaller network has finished training before compiling it would."""
+_WIDE = 256
+"""Channels. In narrower layers, converting to bfloat16 can cost a CPU more than it saves."""
+_COMPILED_VARIANTS = 128
+"""One process runs many trials. By default torch stops compiling a class after 8 variants."""
 
 
 def find_device(name: str) -> torch.device:
@@ -32,24 +41,65 @@ class Acceleration:
 
     bfloat16: bool = False
     compile: bool = False
+    graphs: bool = False
 
     @classmethod
     def suited_to(cls, network: nn.Module, device: torch.device) -> Self:
-        # Before Ampere, bfloat16 is emulated and the compiler's kernels are unsupported.
-        if device.type != "cuda" or torch.cuda.get_device_capability(device) < (8, 0):
+        """For a classifier. On a CPU it scores in float32, so that all machines agree."""
+        # Under autocast cuDNN's LSTM computes in float16, in which small gradients vanish.
+        is_recurrent = any(isinstance(layer, nn.RNNBase) for layer in network.modules())
+        if is_recurrent or not has_bfloat16(device):
             return cls()
+        if device.type == "cpu":
+            return cls(bfloat16=network.training and _is_wide(network))
         size = sum(parameter.numel() for parameter in network.parameters())
-        return cls(bfloat16=True, compile=size >= _WORTH_COMPILING)
+        return cls(bfloat16=True, compile=size >= _WORTH_COMPILING and _can_compile())
+
+    @classmethod
+    def suited_to_gan(cls, critic: nn.Module, device: torch.device) -> Self:
+        """Compiled code cannot be differentiated twice, as the gradient penalty needs."""
+        return cls(bfloat16=has_bfloat16(device) and _is_wide(critic), graphs=device.type == "cuda")
 
     def apply(self, network: nn.Module) -> Callable[[Tensor], Tensor]:
         """The network as a function that returns float32. Weights stay in float32."""
-        forward = torch.compile(network, dynamic=False) if self.compile else network
+        forward = _compiled(network) if self.compile else network
 
-        def accelerated(codes: Tensor) -> Tensor:
-            with torch.autocast(codes.device.type, torch.bfloat16, enabled=self.bfloat16):
-                return forward(codes).float()
+        def accelerated(inputs: Tensor) -> Tensor:
+            with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.bfloat16):
+                return forward(inputs).float()
 
         return accelerated
+
+    def replayed(self, step: Callable[..., Any], device: torch.device) -> Callable[..., Any]:
+        return Graphed(step, device) if self.graphs else step
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies in bfloat16. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def _is_wide(network: nn.Module) -> bool:
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
+    return any(min(layer.weight.shape) >= _WIDE for layer in layers)
+
+
+def _can_compile() -> bool:
+    """Triton builds its launchers with a C compiler, which slim images lack."""
+    compilers = [os.environ.get("CC", "gcc"), "clang"]
+    return find_spec("triton") is not None and any(map(shutil.which, compilers))
+
+
+def _compiled(network: nn.Module) -> Callable[[Tensor], Tensor]:
+    forward = torch.compile(network, dynamic=False)
+
+    def call(inputs: Tensor) -> Tensor:
+        with torch._dynamo.config.patch(recompile_limit=_COMPILED_VARIANTS):
+            return forward(inputs)
+
+    return call
 
 
 class Graphed:
@@ -82,13 +132,15 @@ class Graphed:
 
     def _warm_up(self, inputs: tuple[Tensor, ...]) -> Any:
         self.stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(self.stream):
+        with torch.cuda.stream(self.stream), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "This instance was constructed with capturable")
             result = self.step(*inputs)
         torch.cuda.current_stream().wait_stream(self.stream)
         return result
 
     def _capture(self, inputs: tuple[Tensor, ...]) -> None:
         self.inputs = [tensor.clone() for tensor in inputs]
+        gc.collect()  # Freeing an earlier run's graph in the middle of a capture would abort it.
         # NCCL's watchdog thread queries events, which would abort a capture in the default mode.
         with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
             self.result = self.step(*self.inputs)

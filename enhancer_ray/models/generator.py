@@ -6,17 +6,24 @@ from typing import Self
 import numpy as np
 import torch
 
+from enhancer_ray.datasets.dataset import MAX_WINDOW
+from enhancer_ray.datasets.labels import Label, label_named
 from enhancer_ray.dna import Codes
-from enhancer_ray.io.model_file import Arrays
+from enhancer_ray.io.model_file import Arrays, Stored, read_stored, write_stored
+from enhancer_ray.io.text import Source
 from enhancer_ray.models.device import find_device, seeded
 from enhancer_ray.models.wgan import Generator, build_generator
 from enhancer_ray.settings.gan import GanRecipe
+from enhancer_ray.version import __version__
 
 _BATCH_VALUES = 1 << 22
 
 
 class SequenceGenerator:
     """Draws sequences of `window` bases that resemble those it was trained on."""
+
+    label: Label | None = None
+    """The class of those sequences, where it is known."""
 
     def __init__(self, recipe: GanRecipe, window: int, network: Generator) -> None:
         self.recipe, self.window = recipe, window
@@ -33,8 +40,27 @@ class SequenceGenerator:
             raise ValueError("its weights do not fit its settings") from None
         return cls(recipe, window, network.to(find_device(device)))
 
+    @classmethod
+    def load(cls, source: Source, device: str = "auto") -> Self:
+        with read_stored(source, "generator") as stored:
+            recipe, window = GanRecipe(**stored.metadata["settings"]), stored.metadata["window"]
+            if not 1 <= window <= MAX_WINDOW:
+                raise ValueError(f"its sequences have {window} bases")
+            generator = cls.restore(recipe, window, stored.arrays, device)
+            generator.label = label_named(stored.metadata["label"])
+            return generator
+
+    def save(self, target: Source) -> None:
+        metadata = {
+            "version": __version__,
+            "label": "" if self.label is None else str(self.label),
+            "window": self.window,
+            "settings": self.recipe.model_dump(),
+        }
+        write_stored(target, "generator", Stored(metadata, self.arrays()))
+
     def sample(self, n: int, seed: int) -> Codes:
-        """An (n, window) matrix of known bases."""
+        """An (n, window) matrix of known bases. A larger `n` adds rows to the same first ones."""
         return np.concatenate([np.empty((0, self.window), np.uint8), *self.batches(n, seed)])
 
     def batches(self, n: int, seed: int) -> Iterator[Codes]:

@@ -127,7 +127,7 @@ class PooledCritic(nn.Module):
     def forward(self, bases: Tensor) -> Tensor:
         bases = bases - 0.25
         counts = torch.cat([self.patterns(bases).relu().sum(1), bases.sum(1)], dim=1)
-        return self.judge(counts / math.sqrt(bases.shape[1])).squeeze(1).float()
+        return self.judge(counts / math.sqrt(bases.shape[1])).squeeze(1)
 
 
 class Residual(nn.Module):

@@ -12,13 +12,15 @@ from torch import Tensor, nn
 from enhancer_ray.datasets.composition import TOLERANCES, Composition
 from enhancer_ray.dna import UNKNOWN, Codes
 from enhancer_ray.errors import DataError, TrainingError, UsageError
-from enhancer_ray.models.device import Graphed, seeded
+from enhancer_ray.models.device import Acceleration, seeded
 from enhancer_ray.models.generator import SequenceGenerator
 from enhancer_ray.models.wgan import build_critic, build_generator, one_hot
 from enhancer_ray.settings.gan import GanRecipe
 from enhancer_ray.training.worker import State, Worker
 
 _CHECKED_ROWS = 1000
+_CHECK_SEED = 2**32
+"""Keeps the rows that choose a check apart from those whose fidelity is later reported."""
 
 
 def train_generator(
@@ -65,7 +67,7 @@ def _misfit(generator: SequenceGenerator, real: Composition, worker: Worker, see
     """How unlike `real` a sample is. Rank 0 decides, so that all ranks keep the same check."""
     misfit = 0.0
     if worker.rank == 0:
-        sample = Composition.of(generator.sample(_CHECKED_ROWS, seed))
+        sample = Composition.of(generator.sample(_CHECKED_ROWS, seed + _CHECK_SEED))
         if generator.recipe.keep_by == "bases":
             misfit = np.abs(sample.bases - real.bases).sum() / TOLERANCES.bases
         else:
@@ -80,7 +82,14 @@ class Gan:
     Nothing in a step waits for the device.
     """
 
-    def __init__(self, recipe: GanRecipe, codes: Codes, worker: Worker, seed: int) -> None:
+    def __init__(
+        self,
+        recipe: GanRecipe,
+        codes: Codes,
+        worker: Worker,
+        seed: int,
+        acceleration: Acceleration | None = None,
+    ) -> None:
         if recipe.batch_size < worker.world_size:
             raise UsageError(
                 f"a batch of {recipe.batch_size} rows cannot be shared by {worker.world_size} "
@@ -96,12 +105,16 @@ class Gan:
         self.codes = torch.tensor(codes, device=self.device)
         self.random = torch.Generator(self.device).manual_seed(seed)
         self.steps = 0
-        self.forge = _replayed(torch.no_grad()(self.generator), self.device)
+        self.acceleration = fast = acceleration or Acceleration.suited_to_gan(
+            self.critic, self.device
+        )
+        self.generate, self.judge = fast.apply(self.generator), fast.apply(self.critic)
+        self.forge = fast.replayed(torch.no_grad()(self.generate), self.device)
         self.teach_critic = Descent(
-            self.critic, self.critic_loss, recipe.critic_learning_rate, worker
+            self.critic, self.critic_loss, recipe.critic_learning_rate, worker, fast
         )
         self.teach_generator = Descent(
-            self.generator, self.generator_loss, recipe.learning_rate, worker
+            self.generator, self.generator_loss, recipe.learning_rate, worker, fast
         )
 
     def step(self) -> None:
@@ -127,15 +140,15 @@ class Gan:
         """This worker's part of the batch's loss."""
         real, fake = one_hot(codes, self.generator.symbols), _with_gaps_of(codes, fake)
         between = torch.lerp(real, fake, blend).requires_grad_()
-        (slope,) = torch.autograd.grad(self.critic(between).sum(), between, create_graph=True)
+        (slope,) = torch.autograd.grad(self.judge(between).sum(), between, create_graph=True)
         penalty = (torch.linalg.vector_norm(slope, dim=(1, 2)) - 1).square()
-        real_score, fake_score = self.critic(torch.cat([real, fake])).chunk(2)
+        real_score, fake_score = self.judge(torch.cat([real, fake])).chunk(2)
         losses = fake_score - real_score + self.recipe.penalty * penalty
         return losses.sum() / self.recipe.batch_size
 
     def generator_loss(self, codes: Tensor, noise: Tensor) -> Tensor:
-        fake = _with_gaps_of(codes, self.generator(noise))
-        return -self.critic(fake).sum() / self.recipe.batch_size
+        fake = _with_gaps_of(codes, self.generate(noise))
+        return -self.judge(fake).sum() / self.recipe.batch_size
 
     def state(self) -> State:
         return {
@@ -160,7 +173,12 @@ class Descent:
     """
 
     def __init__(
-        self, network: nn.Module, loss: Callable[..., Tensor], rate: float, worker: Worker
+        self,
+        network: nn.Module,
+        loss: Callable[..., Tensor],
+        rate: float,
+        worker: Worker,
+        acceleration: Acceleration,
     ) -> None:
         self.network, self.loss, self.worker = network, loss, worker
         self.weights = list(network.parameters())
@@ -171,8 +189,8 @@ class Descent:
         self.optimizer = torch.optim.Adam(
             self.weights, rate, betas=(0.5, 0.9), fused=True, capturable=device.type == "cuda"
         )
-        self.differentiate = _replayed(self._differentiate, device)
-        self.update = _replayed(self.optimizer.step, device)
+        self.differentiate = acceleration.replayed(self._differentiate, device)
+        self.update = acceleration.replayed(self.optimizer.step, device)
 
     def __call__(self, *batch: Tensor) -> None:
         self.differentiate(*batch)
@@ -190,10 +208,6 @@ class Descent:
         self.network.load_state_dict(state["network"])
         # The options stay this optimiser's own, since the state may be from another device.
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state["adam"]})
-
-
-def _replayed(step: Callable[..., Any], device: torch.device) -> Callable[..., Any]:
-    return Graphed(step, device) if device.type == "cuda" else step
 
 
 def _with_gaps_of(codes: Tensor, fake: Tensor) -> Tensor:
