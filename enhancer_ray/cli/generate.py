@@ -37,6 +37,7 @@ def command(
     plot: str | None,
     as_json: bool,
     checkpoints: str | None,
+    overrides: dict[str, Any],
     **given: Any,
 ) -> None:
     """Generate sequences like those of one class, as FASTA.
@@ -53,14 +54,16 @@ def command(
         raise click.UsageError("generate cannot be submitted; run it on the cluster, or --local")
     _check_outputs(output, save, plot, inputs=[*data, model or ""])
 
+    from enhancer_ray.settings.gan import GanRecipe
     from enhancer_ray.workflows.generate import generate
 
+    GanRecipe.parse(overrides, "--set")  # A stray key could pass for an argument of `generate`.
     # A device or a pipe, such as /dev/null, has no folder beside it to write in.
     is_stream = output == "-" or (Path(output).exists() and not Path(output).is_file())
     beside_output = None if is_stream else f"{output}.checkpoints"
     try:
         with progress_bar() as progress:
-            folder, settings = checkpoints or beside_output, options.settings(**given)
+            folder, settings = checkpoints or beside_output, options.settings(overrides, **given)
             generated = generate(data or None, checkpoints=folder, progress=progress, **settings)
     finally:
         if beside_output:

@@ -19,6 +19,8 @@ _WORTH_COMPILING = 1_000_000
 """Parameters. A smaller network has finished training before compiling it would."""
 _WIDE = 256
 """Channels. In narrower layers, converting to bfloat16 can cost a CPU more than it saves."""
+_CACHED_ROWS = 8
+"""More rows of a wide network's activations would overflow a CPU's cache."""
 _COMPILED_VARIANTS = 128
 """One process runs many trials. By default torch stops compiling a class after 8 variants."""
 
@@ -63,9 +65,12 @@ class Acceleration:
     def apply(self, network: nn.Module) -> Callable[[Tensor], Tensor]:
         """The network as a function that returns float32. Weights stay in float32."""
         forward = _compiled(network) if self.compile else network
+        is_wide = _is_wide(network)
 
         def accelerated(inputs: Tensor) -> Tensor:
             with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.bfloat16):
+                if is_wide and inputs.is_cpu and not torch.is_grad_enabled():
+                    return torch.cat([forward(part) for part in inputs.split(_CACHED_ROWS)]).float()
                 return forward(inputs).float()
 
         return accelerated
