@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from enhancer_ray import __version__
 from enhancer_ray.io.output import Table, _write_delimited, rows_of
 from serve_app import scoring
-from serve_app.guard import Guard
+from serve_app.guard import Admissions, Guard
 from serve_app.metrics import Metrics, expose
 from serve_app.release import Release
 from serve_app.schemas import FASTA, JSON, TSV, Answer, ModelCard, Problem, Question, read_body
@@ -33,7 +33,7 @@ _REFUSALS = {
     415: "The body is of another media type.",
     422: "The request has the wrong shape.",
     429: "The queue is full. See `Retry-After`.",
-    503: "A stage has no replica. See `Retry-After`.",
+    503: "The server is stopping, or a stage has no replica. See `Retry-After`.",
     504: "Scoring took too long.",
 }
 
@@ -54,7 +54,8 @@ def create_api(
         exception_handlers={RequestValidationError: _refuse_query, ClientDisconnect: _let_go},
     )
     metrics = api.state.metrics = Metrics()
-    api.add_middleware(Guard, settings=settings, key_hash=key_hash, metrics=metrics)
+    admissions = api.state.admissions = Admissions()
+    api.add_middleware(Guard, settings, key_hash, admissions, metrics)
     model = {"name": release.card["name"], "digest": release.digest}
     limits = Limits(**settings.model_dump(include=set(Limits.model_fields)))
 
@@ -69,23 +70,23 @@ def create_api(
         body, headers = await request.body(), request.headers
         content_type = headers.get("content-type", "")
         ids, texts = await scoring.run(len(body), read_body, body, content_type, limits)
-        table = await scoring.predict(release.readout, scorers, ids, texts, cascade)
+        table = await scoring.predict(release, scorers, ids, texts, cascade)
         metrics.count_rows(table)
         if _prefers_tsv(headers.get("accept", "")):
             return Response(_as_tsv(table), media_type=TSV)
         return Response(to_json({"model": model, "predictions": rows_of(table)}), media_type=JSON)
 
-    @api.get("/v1/model", responses=_responses(401))
+    @api.get("/v1/model", responses=_responses(401, 503))
     async def model_card() -> ModelCard:
         """The card of the model that is being served, and the limits on a request."""
         return ModelCard(**{**release.card, **model}, limits=limits)
 
-    @api.get("/healthz")
+    @api.get("/healthz", responses=_responses(503))
     async def health() -> dict[str, str]:
         """200 once the model has been loaded and has scored a sequence."""
         return {"status": "ok"}
 
-    @api.get("/metrics", response_class=PlainTextResponse, responses=_responses(401))
+    @api.get("/metrics", response_class=PlainTextResponse, responses=_responses(401, 503))
     async def prometheus_metrics() -> bytes:
         """Counts, latency and the distribution of probabilities, in Prometheus's text format."""
         return expose(await all_metrics() if all_metrics else {"local": metrics.collect()})
@@ -109,7 +110,7 @@ def _complete(document: dict[str, Any], keyed: bool) -> None:
     question = Question.model_json_schema(ref_template="#/components/schemas/{model}")
     document["components"]["schemas"] |= question.pop("$defs")
     predict = document["paths"]["/v1/predict"]["post"]
-    fasta = {"schema": {"type": "string"}, "example": ">a\n" + "GATTACAGGC" * 20}
+    fasta = {"schema": {"type": "string", "pattern": r"\S"}, "example": ">a\n" + "GATTACAGGC" * 20}
     content = {JSON: {"schema": question}, FASTA: fasta, "text/plain": fasta}
     predict["requestBody"] = {"required": True, "content": content}
     predict["responses"]["200"]["content"][TSV] = {"schema": {"type": "string"}}

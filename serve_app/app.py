@@ -11,7 +11,7 @@ from ray.serve.config import BackpressureConfig
 from ray.serve.context import _get_global_client
 from ray.serve.handle import DeploymentHandle
 
-from enhancer_ray import Predictor, load
+from enhancer_ray import Predictor, UsageError, load
 from enhancer_ray.cluster.resources import Capacity
 from enhancer_ray.dna import Sequences
 from serve_app.api import create_api
@@ -44,12 +44,14 @@ def application(predictor: Predictor, settings: ServeSettings) -> serve.Applicat
     release = Release.of(predictor)
     # Old replicas stop only when new ones have loaded the model and scored with it.
     common = {"max_surge_percent": 100, "graceful_shutdown_timeout_s": settings.timeout_s + 5}
-    stages = {}
-    if settings.layout == "split" or (settings.layout == "auto" and release.neural):
-        settings = _sized(settings)
-        for name, file in release.files.items():
-            stage = serve.deployment(StageReplica, name=name, **common, **_stage_options(settings))
-            stages[name] = stage.bind(file, settings.device, settings.batch_windows)
+    is_split = settings.layout == "split" or (settings.layout == "auto" and release.neural)
+    files = release.files if is_split else {}
+    settings = _sized(settings, len(files))
+    stage = serve.deployment(StageReplica, **common, **_stage_options(settings))
+    stages = {
+        name: stage.options(name=name).bind(file, settings.device, settings.batch_windows)
+        for name, file in files.items()
+    }
     api = serve.deployment(
         ApiReplica,
         name=API,
@@ -69,12 +71,24 @@ def listening_on() -> tuple[str, int] | None:
     return (client.http_config.host or "0.0.0.0", client.http_config.port) if client else None
 
 
-def _sized(settings: ServeSettings) -> ServeSettings:
-    """Fill in what depends on the cluster."""
+def _sized(settings: ServeSettings, stages: int) -> ServeSettings:
+    """Fill in what depends on the cluster. Serve would wait forever for room that it lacks."""
     capacity = Capacity.of_cluster()
-    device = "cuda" if capacity.uses_gpu(settings.device) else "cpu"
-    room = capacity.slots(0, 1) if device == "cuda" else capacity.slots(1) // 2
+    on_gpu = bool(stages) and capacity.uses_gpu(settings.device)
+    cpu_slots = capacity.slots(_CPU_SHARE)
+    if settings.replicas + stages >= cpu_slots:
+        raise UsageError(
+            f"Ray has cores for {cpu_slots} replicas, which leaves no room for an update; "
+            "ask for fewer replicas"
+        )
+    room = cpu_slots // 8
+    if on_gpu:
+        gpu_slots = capacity.slots(_CPU_SHARE, settings.gpu_share)
+        if stages >= gpu_slots:
+            raise UsageError("the GPUs have no room for both stages and an update; lower gpu_share")
+        room = gpu_slots // 4  # Two stages, and as many replacements.
     most = settings.max_stage_replicas or max(1, room)
+    device = "cuda" if on_gpu else "cpu"
     return settings.model_copy(update={"device": device, "max_stage_replicas": most})
 
 
@@ -117,6 +131,9 @@ class ApiReplica:
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._api
+
+    async def drain(self) -> None:
+        await self._api.state.admissions.drain()
 
     async def own_metrics(self) -> tuple[str, list[Metric]]:
         return serve.get_replica_context().replica_id.unique_id, self._api.state.metrics.collect()

@@ -18,6 +18,8 @@ controller_options:
       # otherwise it opens a statistics page and metrics to anyone, on every interface.
       RAY_SERVE_ENABLE_HA_PROXY: "1"
       RAY_SERVE_HAPROXY_NBTHREAD: "1"
+      # Predicting changes nothing, so a request that died with its replica is safe to repeat.
+      RAY_SERVE_HAPROXY_RETRY_ON: conn-failure empty-response
       # The application counts requests itself, at /metrics.
       RAY_SERVE_HAPROXY_METRICS_ENABLED: "0"
       RAY_SERVE_THROUGHPUT_OPTIMIZED: "1"

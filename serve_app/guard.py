@@ -1,9 +1,10 @@
-"""What stands between a caller and the routes: the API key, the queue, the clock and the scales."""
+"""What stands between a caller and the routes: the API key, and limits on load, size and time."""
 
 import asyncio
 import hashlib
 import hmac
 import time
+from dataclasses import dataclass
 
 from fastapi import HTTPException
 from fastapi.responses import JSONResponse
@@ -20,6 +21,21 @@ def hash_key(key: str) -> bytes:
     return hashlib.sha256(key.encode()).digest()
 
 
+@dataclass
+class Admissions:
+    """The predictions that a replica is working on."""
+
+    pending: int = 0
+    is_open: bool = True
+
+    async def drain(self) -> None:
+        """Admit no more, and return when the last has been answered."""
+        self.is_open = False
+        while self.pending:
+            await asyncio.sleep(0.05)
+
+
+@dataclass
 class Guard:
     """ASGI middleware.
 
@@ -27,11 +43,11 @@ class Guard:
     whatever the size and whoever sent it.
     """
 
-    def __init__(
-        self, app: ASGIApp, settings: ServeSettings, key_hash: bytes | None, metrics: Metrics
-    ) -> None:
-        self.app, self.settings, self.key_hash, self.metrics = app, settings, key_hash, metrics
-        self.pending = 0
+    app: ASGIApp
+    settings: ServeSettings
+    key_hash: bytes | None
+    admissions: Admissions
+    metrics: Metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -45,6 +61,8 @@ class Guard:
             await send(message)
 
         try:
+            if not self.admissions.is_open:
+                raise HTTPException(503, "this server is stopping; try again", RETRY)
             if path.startswith(("/v1/", "/metrics")):
                 self._check_key(scope)
             call = self._admit if scope["method"] == "POST" else self.app
@@ -71,7 +89,7 @@ class Guard:
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         declared = dict(scope["headers"]).get(b"content-length", b"")
         self._check_size(int(declared) if declared.isdigit() else 0)
-        if self.pending >= self.settings.max_pending:
+        if self.admissions.pending >= self.settings.max_pending:
             raise HTTPException(429, "the server is busy; try again in a second", RETRY)
         size, uploaded = 0, False
 
@@ -83,7 +101,7 @@ class Guard:
             self._check_size(size)
             return message
 
-        self.pending += 1
+        self.admissions.pending += 1
         try:
             # A cheap model never yields. This lets the requests that came with this one be counted.
             await asyncio.sleep(0)
@@ -94,7 +112,7 @@ class Guard:
             cause = f"{step} took more than {self.settings.timeout_s:g} s; send fewer sequences"
             raise HTTPException(504 if uploaded else 408, cause) from None
         finally:
-            self.pending -= 1
+            self.admissions.pending -= 1
 
     def _check_size(self, size: int) -> None:
         if size > (limit := self.settings.max_body_bytes):

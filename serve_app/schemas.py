@@ -106,7 +106,7 @@ def _read_json(body: bytes, limits: Limits) -> tuple[list[str], list[str]]:
     try:
         items = Question.model_validate_json(body).sequences
     except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
+        fault = error.errors(include_url=False, include_input=False)[0]
         place = ".".join(str(part)[:40] for part in fault["loc"] if part != "entry") or "body"
         status = 400 if fault["type"] == "json_invalid" else 422
         raise HTTPException(status, f"{place}: {fault['msg']}") from None

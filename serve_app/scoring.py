@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from enhancer_ray.dna import NotDnaError, Sequences, Windows
 from enhancer_ray.io.output import Table
-from enhancer_ray.predictor.predictor import Readout
 from serve_app.release import Release, open_stage
 
 T = TypeVar("T")
@@ -27,8 +26,8 @@ async def run(size: int, work: Callable[..., T], *arguments: Any) -> T:
     return work(*arguments) if size <= _BRIEF else await asyncio.to_thread(work, *arguments)
 
 
-def local_scorers(release: Release, device: str = "cpu") -> dict[str, Scorer]:
-    """Every stage, in this process."""
+def local_scorers(release: Release) -> dict[str, Scorer]:
+    """Every stage, on this process's CPU."""
 
     async def score(logits: Callable[[Windows], Logits], windows: Windows) -> Logits:
         if release.neural:
@@ -36,13 +35,13 @@ def local_scorers(release: Release, device: str = "cpu") -> dict[str, Scorer]:
         return await run(windows.codes.size, logits, windows)
 
     return {
-        name: partial(score, open_stage(file, device).stages[name].logits)
+        name: partial(score, open_stage(file, "cpu").stages[name].logits)
         for name, file in release.files.items()
     }
 
 
 async def predict(
-    readout: Readout,
+    release: Release,
     scorers: Mapping[str, Scorer],
     ids: list[str],
     texts: list[str],
@@ -52,15 +51,19 @@ async def predict(
 
     With `cascade`, only predicted enhancers go on to the strength stage.
     """
+    readout = release.readout
     sequences, faults = await run(sum(map(len, texts)), _encode, texts)
     windows = await run(sequences.codes.size, sequences.windows, readout.window)
-    logits: dict[str, Logits] = {}
-    for name in sorted(scorers, key="strength".__eq__):
-        if cascade and logits:
-            passed = readout.calls("enhancer", logits["enhancer"])[windows.rows]
-            kept = windows.codes[passed], windows.rows[passed], windows.known[passed]
-            windows = Windows(*kept, windows.row_count)
-        logits[name] = await scorers[name](windows)
+    if cascade and len(scorers) == 2:
+        logits = {"enhancer": await scorers["enhancer"](windows)}
+        keep = readout.calls("enhancer", logits["enhancer"])[windows.rows]
+        passed = Windows(windows.codes[keep], windows.rows[keep], windows.known[keep], len(ids))
+        logits["strength"] = await scorers["strength"](passed)
+    elif release.neural:
+        scores = await asyncio.gather(*(score(windows) for score in scorers.values()))
+        logits = dict(zip(scorers, scores, strict=True))
+    else:  # Two tasks would cost more than the stages do.
+        logits = {name: await score(windows) for name, score in scorers.items()}
     table = readout.table(ids, sequences, logits)
     if not faults:
         return table

@@ -34,7 +34,7 @@ class ServeSettings(Limits):
     batch_windows: PositiveInt = 256
     """The most windows in one call to a stage's deployment; 1 turns batching off."""
     max_stage_replicas: PositiveInt | None = None
-    """Where a stage's autoscaling stops. By default, one a GPU, or one for every two CPUs."""
+    """Where a stage's autoscaling stops. By default, one for two cores, or for four GPU shares."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     gpu_share: float = Field(0.25, gt=0, le=1)
     """Of a GPU, for each replica of a stage. An update needs room for as many again."""

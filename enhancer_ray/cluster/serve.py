@@ -2,12 +2,18 @@
 
 import io
 import logging
+import os
+import shlex
+import shutil
 import socket
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from functools import partial
 from importlib.resources import files
+from pathlib import Path
+from subprocess import run
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
@@ -15,6 +21,8 @@ import ray
 import yaml
 from ray import serve
 from ray._private.authentication.authentication_utils import is_token_auth_enabled
+from ray.serve._private.haproxy import get_haproxy_binary
+from ray.serve.exceptions import DeploymentUnavailableError
 
 from enhancer_ray.errors import DataError, UsageError
 from enhancer_ray.predictor.predictor import Predictor
@@ -46,8 +54,9 @@ def instance(host: str, port: int) -> Iterator[str]:
             )
         elif APP in serve.status().applications:
             raise UsageError(f"this cluster serves {APP} already; stop that server first")
-        stack.callback(_working.clear)
-        stack.callback(serve.delete, APP)  # This waits for the requests in progress.
+        else:
+            stack.callback(serve.delete, APP)
+        stack.callback(_drain)
         host, port = listening_on() or (host, port)
         host = _EVERYWHERE.get(host, host)
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
@@ -61,14 +70,16 @@ def deploy(predictor: Predictor, settings: ServeSettings) -> None:
         if lost := stages - set(predictor.stages):
             raise DataError(f"the new model has no {lost.pop()} stage; restart to serve it")
         settings = settings.model_copy(update={"layout": "split"})
-    run = partial(serve.run, name=APP, logging_config=CONFIG["logging_config"])
+    roll_out = partial(serve.run, name=APP, logging_config=CONFIG["logging_config"])
     bound = application(predictor, settings)
     try:
-        run(bound)
+        roll_out(bound)
     except RuntimeError as error:
+        failed = serve.status().applications[APP].deployments.values()
+        report = max([str(error), *(deployment.message for deployment in failed)], key=len)
         if _working:  # Until it is told otherwise, Serve replaces a lost replica with a broken one.
-            run(_working[APP])
-        cause = str(error).strip().splitlines()[-1]
+            roll_out(_working[APP])
+        cause = report.strip().splitlines()[-1]  # The end of a replica's traceback.
         raise UsageError(f"Ray Serve could not start the model: {cause}") from error
     _working[APP] = bound
 
@@ -82,6 +93,16 @@ def claim(host: str, port: int) -> tuple[str, int]:
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (")[0].lower()
         raise UsageError(f"cannot listen on {host}:{port}: {cause}; try another") from None
+
+
+def _drain() -> None:
+    """Finish the requests in progress. Serve would stop the proxy and the stages under them."""
+    _working.clear()
+    status = serve.status().applications.get(APP)
+    if status and API in status.deployments and "RUNNING" in status.deployments[API].replica_states:
+        with suppress(DeploymentUnavailableError):
+            serve.get_app_handle(APP).broadcast("drain").results(return_exceptions=True)
+        time.sleep(1)  # For the last answers to pass through the proxy.
 
 
 def _shut_down() -> None:
@@ -111,4 +132,17 @@ def _environment(host: str, folder: str) -> dict[str, str]:
         "RAY_SERVE_HAPROXY_EXPORTER_SOCKET_PATH": f"{folder}/stats",
         "RAY_SERVE_HAPROXY_SERVER_STATE_BASE": folder,
         "RAY_SERVE_HAPROXY_SERVER_STATE_FILE": f"{folder}/state",
+        **(_tether(Path(folder, "haproxy")) if nodes == {"127.0.0.1"} else {}),
     }
+
+
+def _tether(script: Path) -> dict[str, str]:
+    """Have HAProxy die with Ray. After `kill -9` it would otherwise hold the port for good."""
+    if not (setpriv := shutil.which("setpriv")):
+        return {}
+    command = shlex.join([setpriv, "--pdeathsig", "KILL", get_haproxy_binary()])
+    script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    script.chmod(0o700)
+    # /tmp can forbid programs, and BusyBox's setpriv lacks the option.
+    works = os.access(script, os.X_OK) and not run([script, "-v"], capture_output=True).returncode
+    return {"RAY_SERVE_HAPROXY_BINARY_PATH": str(script)} if works else {}

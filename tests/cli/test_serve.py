@@ -3,6 +3,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import httpx
@@ -42,9 +43,10 @@ def test_sighup_reloads_and_sigterm_drains_and_leaves_no_process(tmp_path, monke
 
     def slow_upload():
         yield b">a\n"
+        client.get("/healthz")  # By the time that this is answered, the upload has been admitted.
         server.terminate()
-        said("Stopping")
-        psutil.wait_procs([server], timeout=4)  # Longer than an idle replica takes to stop.
+        while client.get("/healthz").status_code != 503:
+            time.sleep(0.05)
         yield b"ACGT" * 50
 
     try:

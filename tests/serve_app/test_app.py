@@ -146,6 +146,8 @@ def test_a_broken_update_leaves_the_old_model_serving(client, networks, texts):
         update(replace(networks[0], stages=broken))
     with pytest.raises(er.DataError, match="no strength stage"):
         update(replace(networks[0], stages={"enhancer": stages["enhancer"]}))
+    with pytest.raises(er.UsageError, match="fewer replicas"):
+        update(networks[0], replicas=10_000)
     assert ask(client, texts) == before
 
 

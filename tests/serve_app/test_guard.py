@@ -50,6 +50,26 @@ def test_a_full_queue_gives_429_and_empties_again(make_api):
         assert responses[3].headers["Retry-After"] == "1"
 
 
+def test_draining_finishes_what_was_admitted_and_admits_no_more(make_api):
+    api = make_api()
+
+    async def stop_during_an_upload(client):
+        draining = []
+
+        async def chunks():
+            draining.append(asyncio.create_task(api.state.admissions.drain()))
+            await asyncio.sleep(0)
+            assert (await client.post("/v1/predict", content="ACGT")).status_code == 503
+            assert (await client.get("/healthz")).status_code == 503
+            assert not draining[0].done()
+            yield b"ACGT"
+
+        assert (await client.post("/v1/predict", content=chunks())).status_code == 200
+        await draining[0]
+
+    asyncio.run(stop_during_an_upload(client_of(api)))
+
+
 def test_slow_scoring_times_out_and_frees_its_place(make_api):
     api = make_api(wrap=stuck, timeout_s=0.02, max_pending=1)
     assert [post(api, content="ACGT").status_code for _ in range(2)] == [504, 504]
