@@ -187,7 +187,7 @@ def overload(minutes=5, connections=900):
     with serving(port=0) as url, ThreadPoolExecutor(1) as pool:
         capacity = load(url, 256, 8, 10).rate
         # wrk waits for each answer, so leave some of each connection's turn for that.
-        pause_ms = round(0.7 * 1000 * connections / (2 * capacity))
+        pause_ms = round(0.8 * 1000 * connections / (2 * capacity))
         processes = psutil.Process().children(recursive=True)
         flood = pool.submit(load, url, 256, connections, 60 * minutes, pause_ms)
         for minute in range(1, minutes + 1):

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import hmac
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fastapi import HTTPException
 from fastapi.responses import JSONResponse
@@ -48,6 +48,7 @@ class Guard:
     key_hash: bytes | None
     admissions: Admissions
     metrics: Metrics
+    _turnstile: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -103,9 +104,11 @@ class Guard:
 
         self.admissions.pending += 1
         try:
-            # A cheap model never yields. This lets the requests that came with this one be counted.
-            await asyncio.sleep(0)
             async with asyncio.timeout(self.settings.timeout_s):
+                # One request a turn of the event loop. A cheap model never yields, so the backlog
+                # would otherwise build up uncounted in the sockets, health checks and all.
+                async with self._turnstile:
+                    await asyncio.sleep(0)
                 await self.app(scope, weigh, send)
         except TimeoutError:
             step = "scoring" if uploaded else "the upload"

@@ -43,11 +43,28 @@ def test_a_full_queue_gives_429_and_empties_again(make_api):
         calls = [client.post("/v1/predict", content="ACGT") for _ in range(5)]
         return await asyncio.gather(*calls, client.get("/healthz"))
 
-    client = client_of(make_api(max_pending=3))
-    for _ in range(2):
-        responses = asyncio.run(crowd(client))
+    async def twice(client):
+        return [await crowd(client), await crowd(client)]
+
+    for responses in asyncio.run(twice(client_of(make_api(max_pending=3)))):
         assert [response.status_code for response in responses] == [200, 200, 200, 429, 429, 200]
         assert responses[3].headers["Retry-After"] == "1"
+
+
+def test_the_event_loop_turns_between_requests_that_came_together(make_api):
+    turns, scored_on = [0], []
+
+    def spy(name, scorer):
+        return lambda windows: scored_on.append(turns[0]) or scorer(windows)
+
+    async def crowd(client):
+        calls = asyncio.gather(*(client.post("/v1/predict", content="ACGT") for _ in range(5)))
+        while not calls.done():
+            turns[0] += 1
+            await asyncio.sleep(0)
+
+    asyncio.run(crowd(client_of(make_api(wrap=spy))))
+    assert len(set(scored_on)) == 5
 
 
 def test_draining_finishes_what_was_admitted_and_admits_no_more(make_api):
