@@ -1,5 +1,7 @@
 """Growing random forests, for the search among columns and for the model itself."""
 
+import math
+
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_info
@@ -11,17 +13,18 @@ def thread_count() -> int:
 
 
 def grow_forest(
-    X: np.ndarray, targets: np.ndarray, weights: np.ndarray, trees: int, leaf: int, seed: int
+    X: np.ndarray, targets: np.ndarray, weights: np.ndarray, trees: int, leaf: int | None, seed: int
 ) -> RandomForestRegressor:
     """A forest that predicts the chance of the positive class, with `leaf` rows or more a leaf.
 
+    By default `leaf` is half the root of the number of rows, since small leaves learn the noise.
     For targets of 0 and 1, squared error is half the Gini impurity, so this is the usual
     classifier. Unlike that, it also takes the targets in between.
     """
     forest = RandomForestRegressor(
         trees,
         max_features="sqrt",
-        min_samples_leaf=leaf,
+        min_samples_leaf=leaf or math.ceil(len(X) ** 0.5 / 2),
         n_jobs=thread_count(),
         random_state=np.random.SeedSequence(seed).generate_state(1)[0],
     )

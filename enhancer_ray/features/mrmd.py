@@ -28,9 +28,9 @@ class MRMD(SelectorMixin, BaseEstimator):
     """A scikit-learn selector for two classes. Fit it inside each fold, as a pipeline does.
 
     `merge` is `mean-rank`, or the original's `pagerank`. A prefix of the merged order is judged by
-    the weighted F1, over the splits of `cv`, of forests of `trees` trees with `leaf` rows or more
-    a leaf. Fitting sets `rankings_` by ranker, the merged `order_`, the `scores_` of the sizes that
-    were tried, and the best `size_`.
+    the weighted F1, over the splits of `cv`, of forests with `trees` and `leaf` as in
+    `grow_forest`. Fitting sets `rankings_` by ranker, the merged `order_`, the `scores_` of the
+    sizes that were tried, and the best `size_`.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class MRMD(SelectorMixin, BaseEstimator):
         merge: str = "mean-rank",
         cv: Any = 5,
         trees: int = 32,
-        leaf: int = 5,
+        leaf: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.merge = merge

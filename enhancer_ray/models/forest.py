@@ -57,8 +57,10 @@ class Forest:
         # Rounding down sends every float32 the same way as the float64 threshold does.
         thresholds = exact.astype(np.float32)
         thresholds = np.where(thresholds > exact, np.nextafter(thresholds, -np.inf), thresholds)
-        indices = (np.ascontiguousarray(a, np.uint32) for a in (roots, children, columns.clip(0)))
-        return cls(*indices, thresholds, values.ravel())
+        roots, children, columns = (
+            np.ascontiguousarray(array, np.uint32) for array in (roots, children, columns.clip(0))
+        )
+        return cls(roots, children, columns, thresholds, values.ravel())
 
     def predict(self, X: NDArray[np.float32]) -> NDArray[np.float64]:
         """The mean of the leaves that each row reaches."""

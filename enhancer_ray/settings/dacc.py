@@ -35,8 +35,8 @@ class DaccForestRecipe(DaccSettings, Recipe):
     search_trees: PositiveInt = 32
     """Trees in each of the forests that compare numbers of columns."""
     trees: PositiveInt = 300
-    leaf: PositiveInt = 5
-    """The fewest rows in a leaf."""
+    leaf: PositiveInt | None = None
+    """The fewest rows in a leaf. By default, half the root of the number of rows."""
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {"merge": "pagerank", "search_trees": 100, "leaf": 1},

@@ -2,6 +2,7 @@
 
 import logging
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,11 @@ def learn_forest(
     rows = _draw(examples, ~held_out, recipe.selection_rows, seed)
     for done in range(recipe.rounds):
         worker.progress(task, done, steps)
-        settings = {"merge": recipe.merge, "trees": recipe.search_trees, "leaf": recipe.leaf}
+        settings: dict[str, Any] = {
+            "merge": recipe.merge,
+            "trees": recipe.search_trees,
+            "leaf": recipe.leaf,
+        }
         key = ["mrmd", settings, seed, *vars(columns).values(), *vars(rows).values()]
         selector = MRMD(**settings, random_state=seed)
         columns = columns[cached(worker, key, partial(_select, selector, columns, rows))["kept"]]

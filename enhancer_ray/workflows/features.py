@@ -35,12 +35,12 @@ def stream_dacc(
     total = ambiguous = short = 0
     for records in batches:
         sequences = records.encode()
-        ambiguous += np.count_nonzero(sequences.count(sequences.codes == UNKNOWN))
+        ambiguous += int((sequences.count(sequences.codes == UNKNOWN) > 0).sum())
         for start in range(0, len(sequences), size):
             batch = Sequences(sequences.codes, sequences.offsets[start : start + size + 1])
             values = columns.compute(batch, both_strands=both_strands)
             total += len(values)
-            short += np.count_nonzero(np.isnan(values[:, : settings.lag]).any(axis=1))
+            short += int(np.isnan(values[:, : settings.lag]).any(axis=1).sum())
             ids = records.ids[start : start + size]
             yield {"id": ids, **dict(zip(labels, values.T, strict=True))}
     if not total:

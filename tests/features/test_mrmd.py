@@ -109,7 +109,7 @@ def test_search_comes_close_to_the_peak_in_few_steps(peak):
 @pytest.mark.parametrize("merge", ["mean-rank", "pagerank"])
 def test_selector_keeps_the_prefix_with_the_best_weighted_f1(merge):
     data = planted()
-    selector = MRMD(merge, cv=2, trees=4).fit(data.X, np.where(data.targets, "yes", "no"))
+    selector = MRMD(merge, cv=2, trees=4, leaf=5).fit(data.X, np.where(data.targets, "yes", "no"))
     kept = selector.order_[: selector.size_]
     np.testing.assert_array_equal(selector.transform(data.X), data.X[:, np.sort(kept)])
     assert {3, 7} <= set(kept)

@@ -110,3 +110,11 @@ def test_the_papers_job_pairs_the_two_kinds(simulated, unseen):
     kinds = [stage.model.recipe.kind for stage in predictor.stages.values()]
     assert kinds == ["dacc-forest", "bilstm"]
     assert predictor.predict(["ACGT" * 15])[["p_enhancer", "p_strong"]].notna().all(axis=None)
+
+
+@pytest.mark.ray
+def test_two_workers_train_the_bilstm_as_one_does(ray_session, simulated, unseen):
+    settings = BILSTM | {"dropout": 0, "stages": "strength"}  # Dropout differs between workers.
+    one, two = (er.train(simulated, **settings, **on) for on in ({"local": True}, {"workers": 2}))
+    expected = one.logits(unseen.sequences)["strength"]
+    np.testing.assert_allclose(two.logits(unseen.sequences)["strength"], expected, atol=1e-3)
