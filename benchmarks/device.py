@@ -56,7 +56,7 @@ class Contest:
 
 def transformer_training(recipe: TransformerRecipe, steps: int, device: torch.device) -> Contest:
     size, rows = recipe.batch_size, np.arange(steps * recipe.batch_size)
-    codes, targets = _random_codes(len(rows)), rows % 2.0
+    codes, targets = _random_codes(len(rows)), np.resize([0.0, 1.0], len(rows))
     examples = Examples(codes, targets, np.ones(len(rows)), np.zeros(len(rows), np.intp))
     batches = list(zip(*(torch.tensor(a).split(size) for a in (codes, targets)), strict=True))
 
@@ -144,8 +144,8 @@ def gan_steps(recipe: GanRecipe, steps: int, device: torch.device) -> Contest:
         "GAN training",
         steps,
         "steps",
-        lambda: [textbook.step() for _ in range(steps)],
-        lambda: [gan.step() for _ in range(steps)],
+        lambda: _repeat(textbook.step, steps),
+        lambda: _repeat(gan.step, steps),
         gan.acceleration,
         error,
     )
@@ -210,6 +210,11 @@ def _with_conv1d(network: nn.Module) -> nn.Module:
     return network
 
 
+def _repeat(step: Callable[[], None], times: int) -> None:
+    for _ in range(times):
+        step()
+
+
 def _descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> float:
     optimizer.zero_grad()
     loss.backward()
@@ -253,9 +258,9 @@ def contests(preset: str, batch: int | None, device: torch.device) -> Iterable[C
     recipe = recipe.model_copy(
         update={"batch_size": batch or (8 if is_slow else recipe.batch_size)}
     )
-    steps = 1 if is_slow else 20
+    steps = 1 if is_slow else 40
     yield transformer_training(recipe, steps, device)
-    yield transformer_inference(recipe, steps if is_slow else 5 * steps, device)
+    yield transformer_inference(recipe, (2 if is_slow else 4) * steps, device)
     yield gan_steps(GanRecipe.parse(settings, preset), steps, device)
 
 

@@ -50,7 +50,7 @@ class Fidelity:
             Composition.of(generated),
             distinct=len(set(made)),
             copies=sum(row in known for row in made),
-            sharing_a_stretch=int(_shares_a_stretch(generated, real).sum()),
+            sharing_a_stretch=_count_sharing_a_stretch(generated, real),
             nearest_real=_nearest(generated[first], real),
             nearest_generated=_nearest(generated[first], generated[first], first),
             nearest_among_real=_nearest(real[spaced], real, spaced),
@@ -156,7 +156,7 @@ def _blocks(codes: Codes) -> Iterator[tuple[int, Codes]]:
         yield start, reverse_complement(codes[start : start + size])
 
 
-def _shares_a_stretch(generated: Codes, real: Codes) -> NDArray[np.bool_]:
+def _count_sharing_a_stretch(generated: Codes, real: Codes) -> int:
     k = min(STRETCH, real.shape[1])
     words, places = np.unique(kmers(generated, k), return_inverse=True)
     is_real = np.zeros(len(words), bool)
@@ -164,7 +164,7 @@ def _shares_a_stretch(generated: Codes, real: Codes) -> NDArray[np.bool_]:
         found = np.sort(kmers(block, k), axis=None)
         index = np.searchsorted(words, found).clip(max=len(words) - 1)
         is_real[index[words[index] == found]] = True
-    return is_real[places].reshape(len(generated), -1).any(axis=1)
+    return int(is_real[places].reshape(len(generated), -1).any(axis=1).sum())
 
 
 def _nearest(queries: Codes, rows: Codes, own: np.ndarray | None = None) -> NDArray[np.float64]:

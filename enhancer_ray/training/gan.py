@@ -133,7 +133,7 @@ class Gan:
         self.steps += 1
         rate = max(1 - self.recipe.averaging, 3 / (self.steps + 2))
         with torch.no_grad():
-            averages = list(self.averaged.network.parameters())
+            averages: list[Tensor] = list(self.averaged.network.parameters())
             torch._foreach_lerp_(averages, list(self.generator.parameters()), rate)
 
     def critic_loss(self, codes: Tensor, fake: Tensor, blend: Tensor) -> Tensor:

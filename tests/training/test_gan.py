@@ -36,7 +36,7 @@ def flat(generator):
     return np.concatenate([array.ravel() for array in generator.arrays().values()])
 
 
-def test_training_meets_the_targets_that_the_counted_chain_misses():
+def test_training_meets_the_targets_that_the_untrained_generator_misses():
     steps, recipe = [], GanRecipe()
     untrained = Gan(recipe, CODES, Worker(), 0).averaged
     assert "GC spread" in Fidelity.of(untrained.sample(2000, 0), CODES).missed_targets()
