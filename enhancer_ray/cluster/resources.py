@@ -25,12 +25,14 @@ class Capacity:
         return cls(limits or [(node["Resources"], 1) for node in _live_nodes()])
 
     def slots(self, cpus: float, gpus: float = 0) -> int:
-        """How many processes of this size fit at once."""
-        need = {name: amount for name, amount in (("CPU", cpus), ("GPU", gpus)) if amount}
-        return sum(
-            count * min(int(node.get(name, 0) / amount + 1e-9) for name, amount in need.items())
-            for node, count in self.nodes
-        )
+        """How many processes of this size fit at once. `gpus` is at most 1."""
+
+        def on(node: dict[str, float]) -> int:
+            by_cpu = int(node.get("CPU", 0) // cpus)
+            # A share cannot span two GPUs.
+            return min(by_cpu, int(node.get("GPU", 0)) * int(1 / gpus + 1e-9)) if gpus else by_cpu
+
+        return sum(count * on(node) for node, count in self.nodes)
 
     def uses_gpu(self, device: str) -> bool:
         has_gpu = self.slots(1, 1) > 0
@@ -55,7 +57,9 @@ def require_shared(folder: Folder) -> None:
     check = ray.remote(num_cpus=0)(Folder.exists)
     with folder.marker() as marker:
         places = [NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in others]
-        seen = ray.get([check.options(scheduling_strategy=p).remote(folder, marker) for p in places])
+        seen = ray.get(
+            [check.options(scheduling_strategy=p).remote(folder, marker) for p in places]
+        )
     for node, is_seen in zip(others, seen, strict=True):
         if not is_seen:
             raise not_shared(folder, node["NodeManagerHostname"])

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 MAX_RESTARTS = 3
 _MAX_THREADS = 4
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.1
 
 
 def run_on_workers(

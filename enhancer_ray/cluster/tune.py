@@ -77,6 +77,8 @@ def run_trials(schedule: Schedule, folds: Folds, cache: Folder, size: TrialSize)
                 failure_config=tune.FailureConfig(max_failures=MAX_RESTARTS),
             ),
         ).fit()
+    if searcher.error:
+        raise searcher.error
 
 
 class _Searcher(Searcher):
@@ -87,12 +89,14 @@ class _Searcher(Searcher):
         self._schedule = schedule
         self._next = schedule.take()
         self._running: dict[str, Assignment] = {}
+        self.error: Exception | None = None
+        """What ended the search early. Tune would swallow it if it were raised."""
 
     def is_finished(self) -> bool:
-        return self._next is None and self._schedule.is_finished
+        return bool(self.error) or (self._next is None and self._schedule.is_finished)
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
-        task, self._next = self._next or self._schedule.take(), None
+        task, self._next = None if self.error else self._next or self._schedule.take(), None
         if task is None:
             return Searcher.FINISHED if self.is_finished() else None
         self._running[trial_id] = task
@@ -104,8 +108,9 @@ class _Searcher(Searcher):
         died = Outcome(failure="its process died each time, most likely for lack of memory")
         outcome = result["outcome"] if result and not error else died
         if isinstance(outcome, Exception):
-            raise outcome
-        self._schedule.record(self._running.pop(trial_id), outcome)
+            self.error = outcome
+        else:
+            self._schedule.record(self._running.pop(trial_id), outcome)
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its searcher to resume; we resume from the run's folder.

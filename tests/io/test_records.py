@@ -122,4 +122,5 @@ def test_files_from_other_projects(real_data):
             for batch in read_records(real_data / "formats" / case["file"])
             for name, text in zip(batch.ids, batch.texts, strict=True)
         ]
-        assert found == case["records"], case["file"]
+        numbered = [[name or str(n), *rest] for n, (name, *rest) in enumerate(case["records"], 1)]
+        assert found == numbered, case["file"]
