@@ -89,17 +89,22 @@ def stage_figures(stage: str, held_out: HeldOut, test: HeldOut | None) -> dict[s
 
 
 def search_figure(ranking: list[dict[str, Any]]) -> str:
-    """Each setting's AUC on every fold that it ran, and their mean."""
+    """Each setting's gap to the winner, by fold: means over different folds cannot be compared."""
     shown = [entry for entry in ranking if entry["fold_aucs"]][:_MAX_SETTINGS]
 
     def draw(axes: Axes) -> None:
         for row, entry in enumerate(shown):
-            colour, aucs = BLUE if entry["status"] == "finished" else GREY, entry["fold_aucs"]
-            axes.plot(aucs, [row] * len(aucs), ".", color=colour, alpha=0.35)
-            axes.plot(entry["mean_auc"], row, "D", color=colour, markersize=5)
+            colour = BLUE if entry["status"] == "finished" else GREY
+            gaps = [
+                a - b for a, b in zip(entry["fold_aucs"], ranking[0]["fold_aucs"], strict=False)
+            ]
+            axes.plot(gaps, [row] * len(gaps), ".", color=colour, alpha=0.35)
+            axes.plot(np.mean(gaps), row, "D", color=colour, markersize=5)
         names = [describe_choice(entry["settings"]) for entry in shown]
         axes.set_yticks(range(len(shown)), names, parse_math=False)
-        axes.set(xlabel="AUC by fold, and mean", ylim=(len(shown) - 0.5, -0.5))
+        axes.axvline(0, color=GREY, linewidth=0.6)
+        label = "AUC less the winner's, by fold and on average. Grey settings left the race."
+        axes.set(xlabel=label, ylim=(len(shown) - 0.5, -0.5))
 
     return figure(draw, 8, 0.9 + 0.24 * len(shown))
 

@@ -1,0 +1,93 @@
+"""What a search costs: Tune's overhead, its gain over one core, and what racing saves.
+
+python -m benchmarks.tuning overhead|parallel
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+import enhancer_ray as er
+from enhancer_ray.cluster.session import session
+from enhancer_ray.evaluation.racing import checkpoints, still_in_race
+
+GRID = {"span": [3, 5, 7], "base_weight": [0.1, 0.3, 0.9], "gap_weight": [0.0, 0.5, 1.0]}
+CHEAP = {"data": "liu", "folds": 20, "grid": GRID, "search": {"racing": False}}
+
+
+class Stopwatch:
+    """A `Progress` that notes when the trials start and end, and the driver's memory."""
+
+    def __init__(self) -> None:
+        self.samples: list[tuple[float, int, float]] = []
+
+    def __call__(self, task: str, done: int, total: int) -> None:
+        if task.startswith("Trials"):
+            self.samples.append((time.perf_counter(), done, psutil.Process().memory_info().rss))
+
+    @property
+    def seconds(self) -> float:
+        return self.samples[-1][0] - self.samples[0][0]
+
+
+def entries(run: er.Run) -> list[dict[str, Any]]:
+    return [entry for ranking in run.metrics["search"].values() for entry in ranking]
+
+
+def overhead(folder: Path) -> None:
+    watch = Stopwatch()
+    run = er.tune(CHEAP, folder, progress=watch, threads=2)
+    trials, work = watch.samples[-1][1], sum(entry["seconds"] for entry in entries(run))
+    print(f"{trials:,} trials in {watch.seconds:.0f} s on 2 cores, {work:.0f} s of it in trials")
+    print(f"Overhead: {(2 * watch.seconds - work) / trials:.3f} core-seconds a trial")
+    for share in (0.1, 0.5, 1.0):
+        _, done, memory = next(s for s in watch.samples if s[1] >= share * trials)
+        print(f"Driver's memory after {done:,} trials: {memory / 2**20:.0f} MB")
+    _replay_races(run)
+
+
+def _replay_races(run: er.Run) -> None:
+    """Race over the exhaustive run's scores, with the folds in 200 different orders."""
+    rng = np.random.default_rng(0)
+    for stage, ranking in run.metrics["search"].items():
+        scores = np.array([entry["fold_aucs"] for entry in ranking])
+        seconds = np.array([entry["seconds"] for entry in ranking])
+        shares, losses = [], []
+        for _ in range(200):
+            order, field = rng.permutation(scores.shape[1]), np.arange(len(scores))
+            folds_run = np.zeros(len(scores))
+            for count in checkpoints(scores.shape[1]):
+                folds_run[field] = count
+                field = field[still_in_race(scores[field][:, order[:count]])]
+            shares.append(folds_run @ seconds / seconds.sum() / scores.shape[1])
+            losses.append(ranking[0]["mean_auc"] - scores[field].mean(axis=1).max())
+        print(
+            f"Racing, {stage}: {np.mean(shares):.0%} of the compute; AUC lost {np.mean(losses):.4f}"
+            f" on average and {max(losses):.4f} at worst; the best setting's standard error is "
+            f"{ranking[0]['standard_error']:.4f}"
+        )
+
+
+def parallel(folder: Path) -> None:
+    job = {"data": "liu", "folds": 20, "stages": "enhancer", "model": {"kind": "transformer"}}
+    serial, tuned = Stopwatch(), Stopwatch()
+    options: dict[str, Any] = {"job": job, "device": "cpu"}
+    er.cross_validate(None, folder / "serial", progress=serial, local=True, threads=1, **options)
+    with session(threads=2):
+        run = er.cross_validate(None, folder / "tune", progress=tuned, **options)
+    print(f"20 trials: {serial.seconds:.1f} s on one core, {tuned.seconds:.1f} s with Tune on two")
+    print(f"Gain: {serial.seconds / tuned.seconds:.2f}x")
+    print(f"Time in trials with both cores busy: {entries(run)[0]['seconds']:.1f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["overhead", "parallel"])
+    part = {"overhead": overhead, "parallel": parallel}[parser.parse_args().part]
+    with tempfile.TemporaryDirectory() as scratch:
+        part(Path(scratch))
