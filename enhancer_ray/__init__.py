@@ -20,6 +20,7 @@ _HOMES = {
     "audit": "workflows.evaluate",
     "cross_validate": "workflows.search",
     "evaluate": "workflows.evaluate",
+    "generate": "workflows.generate",
     "load": "predictor.load",
     "load_dataset": "datasets.load",
     "serving": "workflows.serve",
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from enhancer_ray.predictor.predictor import Predictor as Predictor
     from enhancer_ray.workflows.evaluate import audit as audit
     from enhancer_ray.workflows.evaluate import evaluate as evaluate
+    from enhancer_ray.workflows.generate import generate as generate
     from enhancer_ray.workflows.search import cross_validate as cross_validate
     from enhancer_ray.workflows.search import tune as tune
     from enhancer_ray.workflows.serve import serving as serving

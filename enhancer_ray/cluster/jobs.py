@@ -36,7 +36,7 @@ class Jobs:
 
     def __init__(self, address: str) -> None:
         self.address = address if "://" in address else f"http://{address}"
-        for name in ("ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
+        for name in (JobSubmissionClient.__module__, "ray.dashboard.modules.dashboard_sdk", "ray"):
             logging.getLogger(name).setLevel(logging.WARNING)
         with self._explained():
             self._client = JobSubmissionClient(self.address)

@@ -60,7 +60,7 @@ def keeping_signal_handlers() -> Iterator[None]:
                 signal.signal(number, handler or signal.SIG_DFL)
 
 
-def _join(address: str, options: dict[str, object]) -> None:
+def _join(address: str, options: dict[str, int]) -> None:
     if "://" in address:
         raise UsageError(
             f"cannot attach to {address}; use `enhancer-ray submit` for a URL, or run this on a "

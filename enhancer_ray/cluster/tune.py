@@ -129,8 +129,10 @@ def _run_trial(
             raise not_shared(folds.folder, socket.gethostname())
         if size.workers > 1 and trial.recipe.uses_torch:
             checkpoints = folds.folder / "checkpoints" / trial.name
-            options = {"workers": size.workers, "device": device, "threads": 1, "cache": cache}
-            outcome = run_on_workers(partial(folds.run, trial), checkpoints, **options)
+            work = partial(folds.run, trial)
+            outcome = run_on_workers(
+                work, checkpoints, workers=size.workers, device=device, threads=1, cache=cache
+            )
             checkpoints.delete()
         else:
             outcome = folds.run(trial, Worker(device, cache=cache))

@@ -55,8 +55,10 @@ def _chromosome(name: str) -> str:
 
 def _position(records: Records, column: str, row: int) -> int | None:
     text = records.columns[column][row] if column in records.columns else ""
-    if text.upper() in ("", "NA", "NAN"):
+    if text.upper() in ("", "NA", "N/A", "NAN"):
         return None
+    if re.fullmatch(r"\d(\.\d+)?[eE]\+?0?\d", text):  # R writes 100000 as 1e+05.
+        return round(float(text))
     whole = re.sub(r"[.,]0{1,2}$", "", text)
     if not re.fullmatch(r"\d{1,12}|\d{1,3}([,.' \xa0\u202f]\d{3}){1,3}", whole):
         raise records.error(row, f"{column} {quote(text)} is not a position; write a whole number")

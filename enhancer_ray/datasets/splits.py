@@ -29,9 +29,11 @@ def assign_folds(
             f"{data.name}: {quote(data.ids[~has_chrom][0])} names no chromosome; add a 'chrom' "
             "column, or put coordinates such as chr1:100-300 in the ids"
         )
-    units = data.groups
-    if split == "chromosomes" or (has_chrom & (data.prints.starts == UNPLACED)).any():
+    if split == "groups" and (has_chrom & (data.prints.starts == UNPLACED)).any():
+        log.info("Holding out whole chromosomes, since some rows have no position on theirs")
         split = "chromosomes"
+    units = data.groups
+    if split == "chromosomes":
         units = np.where(has_chrom, data.prints.chroms, data.groups.astype(np.uint64))
     label, available = scarcest_class(units, data.labels)
     if available < count:

@@ -89,8 +89,8 @@ class Trainer:
     ) -> None:
         self.network, self.recipe, self.worker = network, recipe, worker
         self.device = next(network.parameters()).device
-        acceleration = acceleration or Acceleration.suited_to(network, self.device)
         self.averaged = NeuralModel(recipe, copy.deepcopy(network), acceleration)
+        acceleration = acceleration or Acceleration.suited_to(network, self.device)
         self.forward = acceleration.apply(worker.wrap(network))
         self.optimizer = _optimizer(network, recipe)
         self.steps = 0

@@ -68,7 +68,12 @@ def test_tables_files_by_class_and_python_objects_agree(tmp_path):
 
 def test_coordinates_in_columns():
     frame = pd.DataFrame(
-        {"sequence": TEXTS, "label": 1, "chr": ["chr1", "1", "2"], "start": [10.0, 500.0, 10.0]}
+        {
+            "sequence": TEXTS,
+            "label": 1,
+            "chr": ["chr1", "1", "2"],
+            "start": ["99,500", "1e+05", "99500.0"],
+        }
     )
     assert er.load_dataset(frame).groups.tolist() == [0, 0, 1]
 
