@@ -41,7 +41,7 @@ def command(source: str, output: str, properties: str, lag: int, both_strands: b
     """Compute DACC features, with iLearn's column names and order.
 
     DACC is the auto- and cross-covariance of dinucleotide properties along a sequence. INPUT is as
-    for `predict`. Parquet is much the fastest output for thousands of columns.
+    for `predict`. Parquet is the fastest output for thousands of columns.
     """
     from enhancer_ray.io.output import write_tables
     from enhancer_ray.io.records import read_records

@@ -1,15 +1,17 @@
 """Settings of DACC features, and of the `dacc-forest` kind."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from enhancer_ray.settings.base import Settings
-from enhancer_ray.settings.properties import Properties
+from enhancer_ray.settings.properties import Properties, catalogue
 from enhancer_ray.settings.recipe import Recipe
 
 MAX_LAG = 30
+MAX_FOREST_COLUMNS = 110_000
+"""Enough for every property at 5 lags. Selection takes time that grows with their square."""
 
 
 class DaccSettings(Settings):
@@ -41,3 +43,14 @@ class DaccForestRecipe(DaccSettings, Recipe):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {"merge": "pagerank", "search_trees": 100, "leaf": 1},
     }
+
+    @model_validator(mode="after")
+    def _check_columns(self) -> Self:
+        # The screened set is within the limit at any lag.
+        names = catalogue() if self.properties == ("all",) else self.properties
+        if (count := len(names) ** 2 * self.lag) > MAX_FOREST_COLUMNS:
+            raise ValueError(
+                f"{count:,} columns are over the limit of {MAX_FOREST_COLUMNS:,}; lower lag, or "
+                "name fewer properties"
+            )
+        return self

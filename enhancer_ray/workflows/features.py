@@ -21,7 +21,7 @@ def stream_dacc(
     lag: int = 5,
     *,
     both_strands: bool = False,
-    batch_values: int = 1 << 21,
+    batch_values: int = 1 << 20,
 ) -> Iterator[Table]:
     """`id` and the DACC columns, as one or more batches of about `batch_values` numbers.
 

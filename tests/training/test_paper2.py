@@ -83,6 +83,12 @@ def test_too_few_groups_to_select_columns(examples):
     learnt(FOREST | {"rounds": 0}, two_folds)
 
 
+def test_too_many_columns_are_refused_before_any_work():
+    parse_recipe({"kind": "dacc-forest", "properties": "all"})
+    with pytest.raises(er.UsageError, match="lower lag"):
+        parse_recipe({"kind": "dacc-forest", "properties": "all", "lag": 6})
+
+
 def test_word2vec_depends_on_its_settings_and_seed_alone(examples):
     def embed(seed=0, **settings):
         settings = Word2Vec(dimensions=8, epochs=1, **settings)
