@@ -24,7 +24,7 @@ from fastapi import FastAPI
 from ray import serve
 
 import enhancer_ray as er
-from enhancer_ray.cluster.serve import CONFIG, claim
+from enhancer_ray.cluster.serve import claim
 from enhancer_ray.cluster.session import session
 from enhancer_ray.dna import Sequences
 from enhancer_ray.io.output import rows_of
@@ -136,8 +136,8 @@ def plain_serve():
 @contextmanager
 def without_haproxy():
     """The service as it runs where HAProxy cannot be used safely."""
-    switches = CONFIG["controller_options"]["runtime_env"]["env_vars"]
-    with patch.dict(switches, RAY_SERVE_ENABLE_HA_PROXY="0"), serving(port=0) as url:
+    unsafe = patch("enhancer_ray.cluster.serve.is_token_auth_enabled", return_value=False)
+    with unsafe, serving(port=0) as url:
         yield url
 
 

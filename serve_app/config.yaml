@@ -3,7 +3,6 @@
 
 http_options:
   # Any other host needs ENHANCER_RAY_API_KEY in the cluster's environment, or `allow_anonymous`.
-  # Nodes that have addresses of their own need 0.0.0.0, for HAProxy to reach their replicas.
   host: 127.0.0.1
   port: 8000
 
@@ -14,9 +13,11 @@ logging_config:
 controller_options:
   runtime_env:
     env_vars:
-      # HAProxy talks straight to the replicas. Keep Ray's token authentication on with it:
-      # otherwise it opens a statistics page and metrics to anyone, on every interface.
-      RAY_SERVE_ENABLE_HA_PROXY: "1"
+      # "1" is several times faster. It needs host 0.0.0.0, since HAProxy looks for replicas at
+      # their nodes' addresses, and Ray's token authentication, without which it opens two ports
+      # to anyone. `enhancer-ray serve` turns it on by itself where it can.
+      RAY_SERVE_ENABLE_HA_PROXY: "0"
+      RAY_SERVE_ENABLE_DIRECT_INGRESS: "0" # HAProxy overrides this, and nothing else uses it.
       RAY_SERVE_HAPROXY_NBTHREAD: "1"
       # Predicting changes nothing, so a request that died with its replica is safe to repeat.
       RAY_SERVE_HAPROXY_RETRY_ON: conn-failure empty-response

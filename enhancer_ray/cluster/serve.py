@@ -117,14 +117,11 @@ def _environment(host: str, folder: str) -> dict[str, str]:
     nodes = {node["NodeManagerAddress"] for node in ray.nodes() if node["Alive"]}
     is_reachable = host == "0.0.0.0" or nodes == {host}
     if not (sys.platform == "linux" and is_reachable and is_token_auth_enabled()):
-        return {
-            **switches,
-            "RAY_SERVE_ENABLE_HA_PROXY": "0",
-            "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
-        }
-    # Ray's fixed ports and files would clash between servers, and anyone may use its admin socket.
+        return switches
     return {
         **switches,
+        "RAY_SERVE_ENABLE_HA_PROXY": "1",
+        # Ray's fixed ports and files clash between servers, and anyone may use its admin socket.
         "RAY_SERVE_FALLBACK_PROXY_HTTP_PORT": str(claim(host, 0)[1]),
         "RAY_SERVE_HAPROXY_METRICS_PORT": "0",
         "RAY_SERVE_HAPROXY_CONFIG_FILE_LOC": f"{folder}/config",

@@ -1,6 +1,7 @@
 """The application on a real Ray Serve. The tests share one instance, and run in order."""
 
 import copy
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -88,6 +89,7 @@ def test_metrics_cover_every_replica(client):
     assert sum(line.startswith("enhancer_ray_probability_count") for line in lines) == 2 * 2
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Ray has HAProxy for Linux only")
 def test_every_port_beyond_loopback_wants_rays_token(client):
     listeners = [
         connection.laddr
@@ -97,6 +99,7 @@ def test_every_port_beyond_loopback_wants_rays_token(client):
         if connection.status == psutil.CONN_LISTEN
     ]
     assert ("127.0.0.1", client.base_url.port) in listeners
+    assert "haproxy" in [process.name() for process in psutil.Process().children(recursive=True)]
     for host, port in listeners:
         if host == "0.0.0.0":
             assert httpx.get(f"http://127.0.0.1:{port}/metrics").status_code == 401
