@@ -22,7 +22,7 @@ from enhancer_ray.training.worker import Worker
 def augment(
     real: Examples, labels: NDArray[np.int8], settings: Augmentation, worker: Worker, seed: int
 ) -> Examples:
-    """`real` followed by generated examples, with only its first inner fold left to hold out."""
+    """`real` followed by generated examples, which owe nothing to its first inner fold."""
     rest = real.folds > 0
     taught = Examples(
         real.codes[rest], real.targets[rest], real.weights[rest], real.folds[rest] - 1
@@ -34,7 +34,7 @@ def augment(
         np.concatenate([real.codes, codes]),
         np.concatenate([real.targets, targets]),
         np.concatenate([real.weights, np.full(len(codes), settings.weight)]),
-        np.concatenate([np.where(rest, ALWAYS_TRAIN, 0), np.full(len(codes), ALWAYS_TRAIN)]),
+        np.concatenate([real.folds, np.full(len(codes), ALWAYS_TRAIN)]),
         generated=len(codes),
     )
 

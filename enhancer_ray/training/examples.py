@@ -32,7 +32,9 @@ class Examples:
 
     def inner_folds(self) -> list[NDArray[np.bool_]]:
         """A mask for each fold that may be held out. A kind that needs only one takes the first."""
-        return [self.folds == fold for fold in range(self.folds.max() + 1)]
+        # Generators have seen every fold but the first.
+        count = 1 if self.generated else self.folds.max() + 1
+        return [self.folds == fold for fold in range(count)]
 
 
 class Epoch(NamedTuple):

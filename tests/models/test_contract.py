@@ -98,3 +98,11 @@ def test_the_seed_decides_the_model(predictor, simulated, texts):
     again, other = (train(predictor.card.name, simulated, seed) for seed in (0, 1))
     np.testing.assert_array_equal(logits(again, texts), logits(predictor, texts))
     assert not np.array_equal(logits(other, texts), logits(predictor, texts))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_kind_takes_generated_rows(kind, simulated, unseen):
+    augment = {"rows": 500, "teacher": True, "weight": 0.5, "gan": {"steps": 2, "check_every": 2}}
+    recipe = parse_recipe({"kind": kind, **RECIPES[kind], "augment": augment})
+    scores = fit(recipe, simulated, "enhancer").stage.logits(unseen.sequences.windows(60))
+    assert roc_auc_score(unseen.targets("enhancer"), scores) > 0.6
