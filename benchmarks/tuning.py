@@ -1,9 +1,10 @@
 """What a search costs: Tune's overhead, its gain over one core, and what racing saves.
 
-python -m benchmarks.tuning overhead|parallel
+python -m benchmarks.tuning overhead|parallel|projection
 """
 
 import argparse
+import math
 import tempfile
 import time
 from pathlib import Path
@@ -15,6 +16,7 @@ import psutil
 import enhancer_ray as er
 from enhancer_ray.cluster.session import session
 from enhancer_ray.evaluation.racing import checkpoints, still_in_race
+from enhancer_ray.settings.job_files import load_job
 
 GRID = {"span": [3, 5, 7], "base_weight": [0.1, 0.3, 0.9], "gap_weight": [0.0, 0.5, 1.0]}
 CHEAP = {"data": "liu", "folds": 20, "grid": GRID, "search": {"racing": False}}
@@ -85,9 +87,30 @@ def parallel(folder: Path) -> None:
     print(f"Time in trials with both cores busy: {entries(run)[0]['seconds']:.1f} s")
 
 
+def projection(tflops: float, gan_steps_a_second: float, overhead_seconds: float) -> None:
+    """The whole `paper1-grid` search without racing, from its arithmetic and assumed GPU speeds."""
+    job = load_job("paper1-grid")
+    recipes: list[Any] = [job.recipe("enhancer", point) for point in job.grid_points("enhancer")]
+    tokens, epochs, augment = 196, 20, recipes[0].augment
+    flops = [r.depth * tokens * (72 * r.width**2 + 12 * tokens * r.width) for r in recipes]
+    trials = 2 * job.folds * len(recipes)
+    trial = np.mean(flops) * augment.rows * epochs / (tflops * 1e12) + overhead_seconds
+    generators = 3 * augment.gan.steps / gan_steps_a_second
+    print(f"{trials:,} trials of {trial:.0f} s; {generators:.0f} s of generators a fold")
+    for gpus in (8, 64):
+        seconds = math.ceil(trials / gpus) * trial + math.ceil(job.folds / gpus) * generators
+        print(f"Projected on {gpus} GPUs: {seconds / 3600:.1f} hours")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["overhead", "parallel"])
-    part = {"overhead": overhead, "parallel": parallel}[parser.parse_args().part]
+    parser.add_argument("part", choices=["overhead", "parallel", "projection"])
+    parser.add_argument("--tflops", type=float, default=100, help="assumed, for the projection")
+    parser.add_argument("--gan-steps", type=float, default=50, help="a second; assumed likewise")
+    parser.add_argument("--overhead", type=float, default=0.1, help="seconds a trial")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        part(Path(scratch))
+        if arguments.part == "projection":
+            projection(arguments.tflops, arguments.gan_steps, arguments.overhead)
+        else:
+            {"overhead": overhead, "parallel": parallel}[arguments.part](Path(scratch))

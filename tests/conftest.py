@@ -6,6 +6,7 @@ from uuid import uuid4
 import httpx
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 import enhancer_ray as er
 from enhancer_ray.datasets.labels import Label
@@ -14,6 +15,12 @@ SHARED_DATA = Path(os.environ.get("ENHANCER_RAY_DATA", Path(__file__).parents[2]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # The models here are tiny, and threads that wait for a busy core slow them tenfold.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    threadpool_limits(1)
 
 
 @pytest.fixture

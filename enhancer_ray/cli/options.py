@@ -1,10 +1,13 @@
 """Options that mean the same in every command."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+_BY_CLASS = re.compile(r"\w[\w -]*=")
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,7 +34,7 @@ def _assignments(context: click.Context, option: object, pairs: tuple[str, ...])
 
 
 class DataCommand(click.Command):
-    """Lets `--test` take files by class as `DATA` does: `--test strong=a.fa weak=b.fa`.
+    """Lets `--test` and `--data` take files by class: `--test strong=a.fa weak=b.fa`.
 
     Otherwise the second file would be read as more training data.
     """
@@ -39,9 +42,12 @@ class DataCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         spread: list[str] = []
         for argument in args:
-            follows_test = spread[-2:-1] == ["--test"] or "".join(spread[-1:]).startswith("--test=")
-            if follows_test and "=" in spread[-1].removeprefix("--test="):
-                spread += ["--test"] if "=" in argument and argument[0] != "-" else []
+            if argument in ("--test", "--data") or argument.startswith(("--test=", "--data=")):
+                spread += argument.split("=", 1)
+                continue
+            option, value = ["", "", *spread][-2:]
+            if option in ("--test", "--data") and "=" in value and _BY_CLASS.match(argument):
+                spread.append(option)
             spread.append(argument)
         return super().parse_args(ctx, spread)
 

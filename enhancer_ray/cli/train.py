@@ -44,7 +44,8 @@ def _train(output: str, job: str | None, checkpoints: str | None, settings: dict
     from enhancer_ray.io.folder import save_to
     from enhancer_ray.workflows.train import train
 
-    beside_model = f"{output}.checkpoints"
+    place, mark, query = output.partition("?") if "://" in output else (output, "", "")
+    beside_model = f"{place}.checkpoints{mark}{query}"
     try:
         with progress_bar() as progress:
             folder = checkpoints or beside_model

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 from unittest.mock import patch
 
+import ray
 from ray import tune
 from ray.tune.search import Searcher
 
@@ -57,7 +58,7 @@ def run_trials(schedule: Schedule, folds: Folds, cache: Folder, size: TrialSize)
     searcher = _Searcher(schedule)
     if searcher.is_finished():
         return
-    trainable = tune.with_parameters(_run_trial, folds=folds, cache=cache, size=size)
+    trainable = tune.with_parameters(_run_trial, shared=_Shared(ray.put(folds), cache, size))
     environment = {**_ENVIRONMENT, "TUNE_MAX_PENDING_TRIALS_PG": str(at_once)}
     # We report failed trials ourselves, in one line each.
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
@@ -119,23 +120,37 @@ class _Searcher(Searcher):
         raise NotImplementedError  # Tune then skips the snapshot.
 
 
-def _run_trial(
-    config: dict[str, Trial], folds: Folds, cache: Folder, size: TrialSize
-) -> dict[str, object]:
-    trial, device = config["trial"], "cuda" if size.gpus else "cpu"
+@dataclass(frozen=True)
+class _Shared:
+    folds: "ray.ObjectRef"
+    """Trials and their workers all read this one copy of the data."""
+    cache: Folder
+    size: TrialSize
+
+    def run(self, trial: Trial, worker: Worker) -> Outcome:
+        return ray.get(self.folds).run(trial, worker)
+
+
+def _run_trial(config: dict[str, Trial], shared: _Shared) -> dict[str, object]:
+    trial, size, folds = config["trial"], shared.size, ray.get(shared.folds)
+    device = "cuda" if size.gpus else "cpu"
     outcome: Outcome | Exception
     try:
         if not folds.folder.exists(MANIFEST):  # This node joined after the first check.
             raise not_shared(folds.folder, socket.gethostname())
         if size.workers > 1 and trial.recipe.uses_torch:
             checkpoints = folds.folder / "checkpoints" / trial.name
-            work = partial(folds.run, trial)
             outcome = run_on_workers(
-                work, checkpoints, workers=size.workers, device=device, threads=1, cache=cache
+                partial(shared.run, trial),
+                checkpoints,
+                workers=size.workers,
+                device=device,
+                threads=1,
+                cache=shared.cache,
             )
             checkpoints.delete()
         else:
-            outcome = folds.run(trial, Worker(device, cache=cache))
+            outcome = folds.run(trial, Worker(device, cache=shared.cache))
     except (DataError, UsageError) as error:  # Every other trial would meet it too.
         outcome = error
     except Exception as error:

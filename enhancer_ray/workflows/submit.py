@@ -77,11 +77,8 @@ def submit(
     with tempfile.TemporaryDirectory() as scratch:
         files = Path(scratch)
         name = _pack(job, command, files)
-        if storage is None:
-            run = f"{_DEFAULT_STORAGE}/{name}"
-        else:  # A path is the cluster's, so it is not resolved here.
-            run = shlex.quote(str(Folder(storage) / name))
-        target = f"{run}/{MODEL}" if command == "train" else run
+        run = _on_cluster(storage, name)
+        target = _on_cluster(storage, f"{name}/{MODEL}") if command == "train" else run
         arguments = f"{'job.json' if command == 'tune' else '-c job.json'} -o {target}"
         arguments += f" --device {compute.device} --address auto"
         arguments += f" --workers {compute.workers}" if compute.workers else ""
@@ -89,6 +86,13 @@ def submit(
         job_id = jobs.start(f"enhancer_ray {command} {arguments}", run, files, environment)
     log.info("Submitted %s", job_id)
     return Submission(jobs, job_id)
+
+
+def _on_cluster(storage: str | None, name: str) -> str:
+    """A place in the cluster's storage, quoted for its shell. Paths are not resolved here."""
+    if storage is None:
+        return f"{_DEFAULT_STORAGE}/{name}"
+    return shlex.quote(str(Folder(storage) / name))
 
 
 def _pack(job: Job, command: str, folder: Path) -> str:

@@ -71,7 +71,7 @@ def wait_for(condition, command):
     while not (result := condition()):
         assert command.poll() is None, command.stderr.read()
         assert time.monotonic() < deadline
-        time.sleep(0.05)
+        time.sleep(0.2)
     return result
 
 
@@ -89,7 +89,7 @@ def test_training_spans_both_nodes_and_survives_the_loss_of_a_worker(
         lambda: list(cluster.home.glob("enhancer-ray-runs/*/*/*/train/checkpoint_*/*.pt")), command
     )
     workers = cluster.find("ray::RayTrainWorker")
-    assert len({worker.environ()["RAY_NODE_ID"] for worker in workers}) == 2
+    assert len({worker.parent().pid for worker in workers}) == 2  # Each under its own raylet.
     workers[1].kill()
     wait_for(lambda: set(cluster.find("ray::RayTrainWorker")) - set(workers), command)
     _, log = command.communicate(timeout=300)
