@@ -21,6 +21,8 @@ controller_options:
       RAY_SERVE_HAPROXY_NBTHREAD: "1"
       # Predicting changes nothing, so a request that died with its replica is safe to repeat.
       RAY_SERVE_HAPROXY_RETRY_ON: conn-failure empty-response
+      # A connection that idled through an update waits a second for each try at the old replica.
+      RAY_SERVE_HAPROXY_OBSERVE_ERROR_LIMIT: "1"
       # The application counts requests itself, at /metrics.
       RAY_SERVE_HAPROXY_METRICS_ENABLED: "0"
       RAY_SERVE_THROUGHPUT_OPTIMIZED: "1"

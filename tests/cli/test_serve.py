@@ -51,7 +51,9 @@ def test_sighup_reloads_and_sigterm_drains_and_leaves_no_process(tmp_path, monke
 
     try:
         url = said("Serving").split(" at ")[1].split()[0]
-        client = httpx.Client(base_url=url, headers={"Authorization": "Bearer secret"}, timeout=60)
+        # A connection from before a reload would take a detour, and could arrive after SIGTERM.
+        headers = {"Authorization": "Bearer secret", "Connection": "close"}
+        client = httpx.Client(base_url=url, headers=headers, timeout=60)
         assert httpx.get(f"{url}/v1/model").status_code == 401
 
         model.write_bytes(model.read_bytes()[:1000])
