@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from enhancer_ray.settings.keys import dotted
+
 if TYPE_CHECKING:
     from enhancer_ray.evaluation.metrics import Estimate
 
@@ -58,8 +60,14 @@ def tables_of(summary: dict[str, Any]) -> list[TextTable]:
 
 def describe_choice(choice: dict[str, Any]) -> str:
     """One point of a grid, as `k=5 width=32`."""
-    shown = {k: f"{v:.3g}" if isinstance(v, float) else v for k, v in choice.items()}
-    return " ".join(f"{key}={value}" for key, value in shown.items()) or "as given"
+    shown = [f"{key}={_value(value)}" for key, value in dotted(choice) if value is not None]
+    return " ".join(shown) or "as given"
+
+
+def _value(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def search_table(ranking: list[dict[str, Any]]) -> TextTable:
