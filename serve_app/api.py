@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
 from enhancer_ray import __version__
-from enhancer_ray.io.output import Table, _write_delimited, rows_of
+from enhancer_ray.io.output import Table, rows_of, write_delimited
 from serve_app import scoring
 from serve_app.guard import Admissions, Guard
 from serve_app.metrics import Metrics, expose
@@ -131,7 +131,7 @@ def _prefers_tsv(accept: str) -> bool:
 
 def _as_tsv(table: Table) -> bytes:
     stream = io.BytesIO()
-    _write_delimited("\t", list(table), [table], stream)
+    write_delimited("\t", list(table), [table], stream)
     return stream.getvalue()
 
 

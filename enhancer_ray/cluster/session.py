@@ -44,7 +44,8 @@ def session(address: str | None = None, threads: int | None = None) -> Iterator[
         else:
             stack.enter_context(patch.dict(os.environ, _EMBEDDED))
             stack.enter_context(isolated())
-            ray.init("local", num_cpus=threads, include_dashboard=False, **quiet)
+            with _delaying_ctrl_c():
+                ray.init("local", num_cpus=threads, include_dashboard=False, **quiet)
         yield
 
 
@@ -58,6 +59,21 @@ def keeping_signal_handlers() -> Iterator[None]:
         if threading.current_thread() is threading.main_thread():
             for number, handler in handlers.items():
                 signal.signal(number, handler or signal.SIG_DFL)
+
+
+@contextmanager
+def _delaying_ctrl_c() -> Iterator[None]:
+    """A Ray that is interrupted as it starts cannot be shut down, and leaves its agents running."""
+    pressed: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    previous = signal.signal(signal.SIGINT, lambda n, _: pressed.append(n)) if is_main else None
+    try:
+        yield
+    finally:
+        if is_main:
+            signal.signal(signal.SIGINT, previous or signal.SIG_DFL)
+    if pressed:
+        raise KeyboardInterrupt
 
 
 def _join(address: str, options: dict[str, int]) -> None:

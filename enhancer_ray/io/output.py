@@ -56,9 +56,10 @@ def rows_of(table: Table) -> list[dict[str, Any]]:
     return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _write_delimited(
+def write_delimited(
     delimiter: str, names: list[str], batches: Iterable[Table], stream: IO[bytes]
 ) -> None:
+    """Write a header and the rows of `batches`, with `NA` for what is missing."""
     stream.write(f"{delimiter.join(_escape(names, delimiter))}\n".encode())
     for table in batches:
         columns = [_cells(column, delimiter) for column in table.values()]
@@ -105,8 +106,8 @@ def _write_parquet(names: list[str], batches: Iterable[Table], stream: IO[bytes]
 
 
 _WRITERS: dict[str, Callable[[list[str], Iterable[Table], IO[bytes]], None]] = {
-    ".tsv": partial(_write_delimited, "\t"),
-    ".csv": partial(_write_delimited, ","),
+    ".tsv": partial(write_delimited, "\t"),
+    ".csv": partial(write_delimited, ","),
     ".jsonl": _write_json_lines,
     ".ndjson": _write_json_lines,
     ".parquet": _write_parquet,
