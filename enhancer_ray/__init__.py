@@ -13,7 +13,9 @@ from enhancer_ray.version import __version__
 
 # Each name is imported on first use, so that predicting never waits for Ray or torch.
 _HOMES = {
+    "DACC": "features.transformer",
     "Dataset": "datasets.dataset",
+    "MRMD": "features.mrmd",
     "Predictor": "predictor.predictor",
     "Run": "evaluation.run_folder",
     "Submission": "workflows.submit",
@@ -35,6 +37,8 @@ if TYPE_CHECKING:
     from enhancer_ray.datasets.load import load_dataset as load_dataset
     from enhancer_ray.datasets.simulate import simulate as simulate
     from enhancer_ray.evaluation.run_folder import Run as Run
+    from enhancer_ray.features.mrmd import MRMD as MRMD
+    from enhancer_ray.features.transformer import DACC as DACC
     from enhancer_ray.predictor.load import load as load
     from enhancer_ray.predictor.predictor import Predictor as Predictor
     from enhancer_ray.workflows.evaluate import audit as audit

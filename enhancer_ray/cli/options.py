@@ -1,13 +1,10 @@
 """Options that mean the same in every command."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-
-_BY_CLASS = re.compile(r"\w[\w -]*=")
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,20 +31,30 @@ def _assignments(context: click.Context, option: object, pairs: tuple[str, ...])
 
 
 class DataCommand(click.Command):
-    """Lets `--test` and `--data` take files by class: `--test strong=a.fa weak=b.fa`.
+    """Lets `--test` and `--data` take every file up to the next option, as `--test *.csv` implies.
 
-    Otherwise the second file would be read as more training data.
+    Otherwise all but the first would be read as more training data.
     """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        named = (option for option in self.params if isinstance(option, click.Option))
+        takes_value = {name for option in named if not option.is_flag for name in option.opts}
         spread: list[str] = []
+        option, has_data, has_data_before_test = "", False, False
         for argument in args:
-            if argument in ("--test", "--data") or argument.startswith(("--test=", "--data=")):
-                spread += argument.split("=", 1)
-                continue
-            option, value = ["", "", *spread][-2:]
-            if option in ("--test", "--data") and "=" in value and _BY_CLASS.match(argument):
+            if spread and spread[-1] in takes_value:
+                pass
+            elif argument.startswith("-") and argument != "-":
+                option = argument.partition("=")[0]
+                has_data_before_test |= has_data and option == "--test"
+            elif option in ("--test", "--data"):
                 spread.append(option)
+            elif has_data_before_test:
+                raise click.UsageError(
+                    f"is {argument} for training or testing? Put it beside the rest"
+                )
+            else:
+                has_data = True
             spread.append(argument)
         return super().parse_args(ctx, spread)
 

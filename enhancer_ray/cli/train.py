@@ -29,10 +29,13 @@ def command(output: str, job: str | None, checkpoints: str | None, **given: Any)
     It fits every stage that the labels allow. The same command resumes an interrupted run.
     """
     from enhancer_ray.io.atomic import check_writable
+    from enhancer_ray.settings.job_files import load_job
 
     if output == "-":
         raise click.UsageError("a model cannot go to standard output; name a file")
-    options.protect_inputs(output, *given["data"], *given["test"])
+    named = load_job(job, options.settings(given["overrides"], kind=given["kind"]))
+    inputs = [*given["data"], *given["test"], *named.data, *named.test, job or ""]
+    options.protect_inputs(output, *inputs)
     if "://" not in output:
         check_writable(output)
     train = _train_remotely if is_remote(given) else _train

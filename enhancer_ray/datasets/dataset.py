@@ -91,6 +91,13 @@ class Dataset:
             )
         return stages
 
+    def conflicts(self) -> NDArray[np.bool_]:
+        """The rows that have a copy on the other side of some stage."""
+        hashes, found = self.prints.hashes, np.zeros(len(self), bool)
+        for sides in map(self.targets, STAGES):
+            found |= np.isin(hashes, np.intersect1d(hashes[sides == 0], hashes[sides == 1]))
+        return found
+
     @property
     def window(self) -> int:
         """The length that a model of these rows reads: their median length, within limits."""

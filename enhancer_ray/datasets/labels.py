@@ -1,13 +1,17 @@
 """Classes, the stages that tell them apart, and the ways in which people spell them."""
 
+import logging
 import re
 from collections.abc import Collection, Mapping
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from enhancer_ray.errors import UsageError, quote
+from enhancer_ray.errors import UsageError, listing, quote
+
+log = logging.getLogger(__name__)
 
 
 class Label(IntEnum):
@@ -50,9 +54,11 @@ def label_named(text: str) -> Label | None:
     return _NAMES.get(re.sub(r"(?<=.)enhancers?$", "", re.sub(r"[\W_]", "", text).lower()))
 
 
-def interpret(found: Collection[str], mapping: Mapping[str, str]) -> dict[str, Label | None]:
+def interpret(found: Collection[str], mapping: Mapping[Any, str]) -> dict[str, Label | None]:
     """The class of each label in `found` that is beyond doubt; `None` if it is mapped to `drop`."""
-    mapped = {_plain(text): _mapped_label(name) for text, name in mapping.items()}
+    mapped = {_plain(str(text)): _mapped_label(name) for text, name in mapping.items()}
+    if unused := mapped.keys() - set(map(_plain, found)):
+        log.warning("No row of a table has the label %s", listing(sorted(unused)))
     meanings = {text: mapped[_plain(text)] for text in found if _plain(text) in mapped}
     rest = [text for text in found if text not in meanings]
     # Beside any other label, 0 and 1 could mean anything.

@@ -16,6 +16,7 @@ from enhancer_ray.dna import MIN_BASES, Sequences
 from enhancer_ray.errors import DataError, UsageError, listing, quote
 from enhancer_ray.io.inputs import Inputs, as_records
 from enhancer_ray.io.records import Records, read_records
+from enhancer_ray.io.tables import MISSING
 from enhancer_ray.io.text import Source
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ Data = Union[Dataset, Source, Sequence[Source], Mapping[str, Inputs], "DataFrame
 log = logging.getLogger(__name__)
 
 
-def load_dataset(data: Data, labels: Mapping[str, str] | None = None) -> Dataset:
+def load_dataset(data: Data, labels: Mapping[Any, str] | None = None) -> Dataset:
     """Load labelled sequences, and group the related ones.
 
     `data` is a named set such as `"liu"`; a table or DataFrame with `sequence` and `label`; files
@@ -48,7 +49,9 @@ def load_dataset(data: Data, labels: Mapping[str, str] | None = None) -> Dataset
         [label or 0 for label in classes],
         loci=[locus for records in batches for locus in read_loci(records)],
         declared_groups=[
-            group for r in batches for group in r.columns.get("group", [""] * len(r.ids))
+            "" if group.upper() in MISSING else group
+            for records in batches
+            for group in records.columns.get("group", [""] * len(records.ids))
         ],
         lower_case=np.concatenate([_lower_case(records.texts) for records in batches]),
     )
@@ -68,7 +71,10 @@ def _open(data: Any) -> tuple[str, list[tuple[Label | None, Records]]]:
         return " ".join(data), [(c, records) for c, batches in by_class for records in batches]
     if not isinstance(data, str | PathLike | Sequence):
         return "DataFrame", [(None, records) for records in as_records(data)]
-    arguments = [fspath(data)] if isinstance(data, str | PathLike) else list(map(fspath, data))
+    items = [data] if isinstance(data, str | PathLike) else data
+    if not all(isinstance(item, str | PathLike) for item in items):
+        raise UsageError("a list holds names or paths; for rows in memory, pass one DataFrame")
+    arguments = [fspath(item) for item in items]
     name = " ".join(Path(split_class(argument)[1]).name for argument in arguments)
     return name, [part for argument in arguments for part in _read(argument)]
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from enhancer_ray.errors import quote
 from enhancer_ray.io.records import Records
+from enhancer_ray.io.tables import MISSING
 
 UNPLACED = -1
 
@@ -38,7 +39,7 @@ def read_loci(records: Records) -> list[Locus]:
     """Each record's locus. A table's columns come before coordinates in its ids."""
     loci = [parse_locus(title) for title in records.columns.get("title", records.ids)]
     for row, chrom in enumerate(records.columns.get("chrom", ())):
-        if chrom:
+        if chrom.upper() not in MISSING:
             start = _position(records, "start", row)
             end = _position(records, "end", row)
             if start is None:
@@ -55,7 +56,7 @@ def _chromosome(name: str) -> str:
 
 def _position(records: Records, column: str, row: int) -> int | None:
     text = records.columns[column][row] if column in records.columns else ""
-    if text.upper() in ("", "NA", "N/A", "NAN"):
+    if text.upper() in MISSING:
         return None
     if re.fullmatch(r"\d(\.\d+)?[eE]\+?0?\d", text):  # R writes 100000 as 1e+05.
         return round(float(text))

@@ -1,13 +1,14 @@
 """Folds that keep related rows together."""
 
 import logging
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.datasets.dataset import Dataset
-from enhancer_ray.datasets.labels import Label
+from enhancer_ray.datasets.labels import STAGES
 from enhancer_ray.datasets.loci import UNPLACED
 from enhancer_ray.datasets.relatives import related
 from enhancer_ray.errors import DataError, quote
@@ -16,7 +17,11 @@ log = logging.getLogger(__name__)
 
 
 def assign_folds(
-    data: Dataset, count: int, split: Literal["groups", "chromosomes"], seed: int
+    data: Dataset,
+    count: int,
+    split: Literal["groups", "chromosomes"],
+    seed: int,
+    stages: Sequence[str] = (),
 ) -> NDArray[np.intp]:
     """Each row's fold, holding out whole groups or whole chromosomes.
 
@@ -35,12 +40,13 @@ def assign_folds(
     units = data.groups
     if split == "chromosomes":
         units = np.where(has_chrom, data.prints.chroms, data.groups.astype(np.uint64))
-    label, available = scarcest_class(units, data.labels)
-    if available < count:
-        raise DataError(
-            f"{data.name}: the {label} rows fall in {available} unrelated {split}, too few for "
-            f"{count} folds; ask for fewer with --folds, or add data"
-        )
+    for stage in stages or data.stages:
+        for side, classes in enumerate(STAGES[stage]):
+            if (available := len(np.unique(units[data.targets(stage) == side]))) < count:
+                raise DataError(
+                    f"{data.name}: the {classes[-1]} rows fall in {available} unrelated {split}, "
+                    f"too few for {count} folds; ask for fewer with --folds, or add data"
+                )
     return stratify(units, data.labels, count, seed)
 
 
@@ -57,15 +63,12 @@ def without_relatives(data: Dataset, test: Dataset) -> Dataset:
             f"every row of {data.name} is a copy, a neighbour or a group-mate of a row of "
             f"{test.name}; test on other sequences"
         )
+    unplaced = data.prints.chroms[~dropped & (data.prints.starts == UNPLACED)]
+    if np.isin(unplaced[unplaced != 0], test.prints.chroms).any():
+        log.warning("Rows with a chromosome but no position cannot be checked for neighbours")
     message = "Dropped %s of %s training rows, which are related to %s"
     log.info(message, f"{dropped.sum():,}", f"{len(data):,}", test.name)
     return data.select(~dropped)
-
-
-def scarcest_class(units: np.ndarray, labels: NDArray[np.int8]) -> tuple[Label, int]:
-    """The class that is spread over the fewest units, and their number."""
-    spread = {Label(label): len(np.unique(units[labels == label])) for label in np.unique(labels)}
-    return min(spread.items(), key=lambda entry: entry[1])
 
 
 def stratify(units: np.ndarray, labels: np.ndarray, count: int, seed: int) -> NDArray[np.intp]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.fingerprints import Fingerprints
-from enhancer_ray.datasets.labels import Label
 from enhancer_ray.datasets.loci import UNPLACED
-from enhancer_ray.datasets.relatives import NEIGHBOUR_GAP, Pairs, components, find_links
+from enhancer_ray.datasets.near_copies import Pairs, components
+from enhancer_ray.datasets.relatives import NEIGHBOUR_GAP, find_links
 from enhancer_ray.evaluation.metrics import auc
 
 _SHORTCUTS = {"gc": "GC content", "lower_case": "Letter case", "length": "Length"}
@@ -29,7 +29,7 @@ def audit_dataset(data: Dataset, test: Dataset | None = None) -> dict[str, Any]:
         "copies": _linked(data, links.copies),
         "near_copies": _linked(data, links.near_copies),
         "neighbours": _linked(data, links.neighbours),
-        "label_conflicts": _conflicts(data, links.copies),
+        "label_conflicts": _tally(data, data.conflicts()),
         "shortcuts": _shortcuts(data),
     }
     if test is not None:
@@ -46,14 +46,6 @@ def _linked(data: Dataset, pairs: Pairs) -> dict[str, Any]:
     sets = components(len(data), pairs)
     sizes = np.bincount(sets)
     return {**_tally(data, sizes[sets] > 1), "sets": int((sizes > 1).sum())}
-
-
-def _conflicts(data: Dataset, copies: Pairs) -> dict[str, Any]:
-    sets = components(len(data), copies)
-    has = np.zeros((sets.max() + 1, len(Label)), bool)
-    has[sets, data.labels] = True
-    clash = has[:, Label.NON_ENHANCER] & (has.sum(axis=1) > 1)
-    return _tally(data, (clash | (has[:, Label.WEAK] & has[:, Label.STRONG]))[sets])
 
 
 def _shortcuts(data: Dataset) -> dict[str, dict[str, float]]:

@@ -64,6 +64,11 @@ def auc(targets: Floats, scores: Floats) -> float:
     return float(Ranking(targets[rows], scores[rows]).auc(np.ones((1, rows.sum())))[0])
 
 
+def gc_baseline(targets: Floats, gc: Floats) -> Floats:
+    """GC content as a score, pointing whichever way does better: some enhancers are AT-rich."""
+    return gc if auc(targets, gc) >= 0.5 else -gc
+
+
 def bootstrap(statistics: Statistics, groups: np.ndarray, seed: int = 0) -> dict[str, Estimate]:
     """Percentile intervals from resampling whole groups, since related rows are not independent."""
     rng = np.random.default_rng(seed)
@@ -117,7 +122,7 @@ def _binary(targets: Floats, logits: Floats, gc: Floats) -> Statistics:
     cells = np.eye(4)[2 * targets.astype(int) + (chances >= THRESHOLD)]
     bins = np.minimum(chances * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     gaps = np.eye(CALIBRATION_BINS)[bins] * (chances - targets)[:, None]
-    ranking, by_gc = Ranking(targets, logits), Ranking(targets, gc)
+    ranking, by_gc = Ranking(targets, logits), Ranking(targets, gc_baseline(targets, gc))
     at_equal_gc = Ranking(targets, logits, np.round(gc * _GC_BINS))
 
     def statistics(weights: Floats) -> dict[str, Floats]:

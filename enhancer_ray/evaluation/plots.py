@@ -13,7 +13,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from enhancer_ray.evaluation.display import describe_choice
 from enhancer_ray.evaluation.held_out import HeldOut
-from enhancer_ray.evaluation.metrics import CALIBRATION_BINS
+from enhancer_ray.evaluation.metrics import CALIBRATION_BINS, gc_baseline
 from enhancer_ray.predictor.stage import probability
 
 BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#8a939c"
@@ -43,7 +43,12 @@ def stage_figures(stage: str, held_out: HeldOut, test: HeldOut | None) -> dict[s
     if test is not None and stage in test.data.stages:
         scored = test.rows(stage)
         lines.append(("Test", ORANGE, test.data.targets(stage)[scored], test.logits[stage][scored]))
-    gc = ("GC content alone", "black", targets, held_out.data.sequences.gc_content()[rows])
+    gc = (
+        "GC content alone",
+        "black",
+        targets,
+        gc_baseline(targets, held_out.data.sequences.gc_content()[rows]),
+    )
 
     def roc(axes: Axes) -> None:
         assert held_out.folds is not None

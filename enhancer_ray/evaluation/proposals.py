@@ -4,7 +4,7 @@ from collections.abc import Generator
 from typing import Any
 
 from enhancer_ray.settings.job import Job, Range
-from enhancer_ray.settings.keys import Values
+from enhancer_ray.settings.keys import Values, dotted
 
 Proposals = Generator[list[Values], list[float | None], None]
 """Yields batches of settings, and is sent each batch's scores; `None` for one that failed."""
@@ -27,17 +27,19 @@ def propose(job: Job, stage: str) -> Proposals:
             n_startup_trials=search.batch, constant_liar=True, seed=job.seed
         )
     study = optuna.create_study(direction="maximize", sampler=sampler)
+    example = dict(dotted(job.first_recipe(stage).model_dump()))
     batch = search.samples if search.method == "random" else search.batch
     for start in range(0, search.samples, batch):
         trials = [study.ask() for _ in range(min(batch, search.samples - start))]
-        scores = yield [{key: _draw(t, key, space[key]) for key in space} for t in trials]
+        scores = yield [
+            {key: _draw(t, key, space[key], example.get(key)) for key in space} for t in trials
+        ]
         for trial, score in zip(trials, scores, strict=True):
             study.tell(trial, score, optuna.trial.TrialState.FAIL if score is None else None)
 
 
-def _draw(trial: Any, key: str, values: list[Any] | Range) -> Any:
+def _draw(trial: Any, key: str, values: list[Any] | Range, example: object) -> Any:
     if isinstance(values, list):
         return values[trial.suggest_categorical(key, range(len(values)))]
-    is_whole = isinstance(values.low, int) and isinstance(values.high, int)
-    suggest = trial.suggest_int if is_whole else trial.suggest_float
+    suggest = trial.suggest_int if isinstance(example, int) else trial.suggest_float
     return suggest(key, values.low, values.high, log=values.log)

@@ -20,6 +20,9 @@ COLUMNS = {
 }
 """The names by which each column is known, best first, ignoring case and punctuation."""
 
+MISSING = {"", "NA", "N/A", "NAN", "NULL", "NONE", "."}
+"""How a missing value is written, in upper case."""
+
 _DELIMITERS = "\t,;| "
 _TITLE_LINES = 100
 

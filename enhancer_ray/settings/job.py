@@ -1,6 +1,7 @@
 """A job: data, a recipe for each stage, folds, and the settings to search."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -19,7 +20,7 @@ MAX_SETTINGS = 100_000
 
 
 class Range(Settings):
-    """Values to draw from; whole numbers if both ends are."""
+    """Values to draw from; whole numbers if the setting is one."""
 
     low: int | float
     high: int | float
@@ -53,7 +54,7 @@ class Job(Settings):
     """Goes into the report and the model's card."""
     data: Annotated[list[str], OneOrMore] = Field([])
     test: Annotated[list[str], OneOrMore] = Field([])
-    labels: dict[str, str] = Field({})
+    labels: dict[Annotated[str, BeforeValidator(str)], str] = Field({})
     stages: Annotated[list[StageName], OneOrMore] = Field([])
     """By default, every stage that the labels allow."""
     folds: int = Field(20, ge=2)
@@ -74,7 +75,8 @@ class Job(Settings):
     @classmethod
     def _flatten_grid(cls, values: Any) -> Any:
         if isinstance(values, Mapping) and isinstance(values.get("grid"), Mapping):
-            return {**values, "grid": dict(dotted(values["grid"]))}
+            grid = {key: _plain(options) for key, options in dotted(values["grid"])}
+            return {**values, "grid": grid}
         return values
 
     @model_validator(mode="after")
@@ -88,14 +90,14 @@ class Job(Settings):
             for choice in self.grid_points(stage) if self.search.method == "grid" else []:
                 self.recipe(stage, choice)
             # Later draws may clash and be skipped, but the first value of each must do.
-            space = self.space(stage).items()
-            self.recipe(stage, {k: v[0] if isinstance(v, list) else v.low for k, v in space})
+            self.first_recipe(stage)
         return self
 
     def space(self, stage: str) -> dict[str, list[Any] | Range]:
-        """The part of the grid that applies to `stage`."""
+        """The part of the grid that applies to `stage`: not what its own table sets."""
         other = "strength." if stage == "enhancer" else "enhancer."
-        entries = ((key, values) for key, values in self.grid.items() if not key.startswith(other))
+        fixed = dict(dotted(getattr(self, stage)))
+        entries = [(k, v) for k, v in self.grid.items() if not (k.startswith(other) or k in fixed)]
         return {key.removeprefix(f"{stage}."): values for key, values in entries}
 
     def grid_points(self, stage: str) -> list[Values]:
@@ -107,9 +109,18 @@ class Job(Settings):
             raise UsageError(f"the grid has over {MAX_SETTINGS:,} points; sample it with random")
         return [dict(zip(axes, point, strict=True)) for point in points]
 
+    def first_recipe(self, stage: str) -> Recipe:
+        """The recipe at the first or lowest value of everything that is searched."""
+        space = self.space(stage).items()
+        return self.recipe(stage, {k: v[0] if isinstance(v, list) else v.low for k, v in space})
+
     def setting_count(self, stage: str) -> int:
-        is_sampled = self.search.method != "grid" and self.space(stage)
-        return self.search.samples if is_sampled else len(self.grid_points(stage))
+        """The most settings that the search of `stage` can try."""
+        sizes = [
+            len(v) if isinstance(v, list) else MAX_SETTINGS for v in self.space(stage).values()
+        ]
+        most = math.prod(sizes)
+        return most if self.search.method == "grid" else min(most, self.search.samples)
 
     def uses_torch(self, stages: Iterable[str]) -> bool:
         """Whether any recipe that the search may try for `stages` does."""
@@ -130,3 +141,10 @@ class Job(Settings):
         for key, value in [*dotted(own), *(choice or {}).items()]:
             values = assign(values, key, value)
         return parse_recipe(values)
+
+
+def _plain(values: Any) -> Any:
+    """Python's own lists and numbers, in place of NumPy's."""
+    if isinstance(values, list | tuple | range):
+        return [_plain(value) for value in values]
+    return values.tolist() if hasattr(values, "tolist") else values

@@ -70,6 +70,10 @@ def _read(job: str | PathLike[str], heirs: tuple[Path, ...] = ()) -> Values:
     if "extends" not in values:
         return values
     base = _read(_beside(path.parent, str(values.pop("extends"))), (*heirs, path.resolve()))
+    for key, _ in dotted(values):
+        base = (
+            _unsearched(base, key) if key.startswith(("model.", "enhancer.", "strength.")) else base
+        )
     return _merged(base, values)
 
 
@@ -96,10 +100,14 @@ def _override(values: Values, key: str, value: Any) -> Values:
     if section == "grid" and "." in key:
         grid = {**dict(dotted(values.get("grid", {}))), key.removeprefix("grid."): value}
         return {**values, "grid": grid}
-    if section in ("model", "enhancer", "strength") and values.get("grid"):
-        grid, name = dict(dotted(values["grid"])), key.removeprefix("model.")
-        if (searched := name.removeprefix(f"{section}.")) != name and searched in grid:
-            other = "strength" if section == "enhancer" else "enhancer"
-            grid[f"{other}.{searched}"] = grid.pop(searched)
-        values = {**values, "grid": {k: options for k, options in grid.items() if k != name}}
+    if section in ("model", "enhancer", "strength"):
+        values = _unsearched(values, key)
     return assign(values, key, value)
+
+
+def _unsearched(values: Values, key: str) -> Values:
+    """Take out of the grid the setting that `key`, such as `model.k` or `strength.k`, fixes."""
+    section, _, name = key.partition(".")
+    fixed = [name, f"enhancer.{name}", f"strength.{name}"] if section == "model" else [key]
+    grid = {k: options for k, options in dotted(values.get("grid", {})) if k not in fixed}
+    return {**values, "grid": grid}

@@ -58,6 +58,7 @@ def _inner_fold_count(recipe: Recipe, data: Dataset, stage: str) -> int:
     if groups < MIN_GROUPS:
         raise DataError(
             f"{data.name}: the {stage} stage needs {MIN_GROUPS} unrelated groups of each class to "
-            f"train on, and one class has {groups} ({data.describe()}); add data"
+            f"train on, and one class has {groups} ({data.describe()}); add data, "
+            "or leave it out with --set stages=..."
         )
     return min(recipe.inner_folds, groups)

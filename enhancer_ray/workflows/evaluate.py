@@ -9,15 +9,18 @@ from enhancer_ray.datasets.relatives import related
 from enhancer_ray.errors import DataError
 from enhancer_ray.evaluation.audit import audit_dataset
 from enhancer_ray.evaluation.metrics import summarize
+from enhancer_ray.io.text import Source
+from enhancer_ray.predictor.load import load
 from enhancer_ray.predictor.predictor import Predictor
 
 log = logging.getLogger(__name__)
 
 
 def evaluate(
-    predictor: Predictor, data: Data, labels: Mapping[str, str] | None = None, seed: int = 0
+    model: Predictor | Source, data: Data, labels: Mapping[str, str] | None = None, seed: int = 0
 ) -> dict[str, Any]:
     """Metrics on labelled `data`, leaving out the rows that the model trained on, and their kin."""
+    predictor = model if isinstance(model, Predictor) else load(model)
     whole = load_dataset(data, labels)
     seen = related(whole.prints, predictor.training)
     unseen = whole.select(~seen)

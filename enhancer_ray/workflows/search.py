@@ -82,8 +82,9 @@ def plan(
     """Check a job and its data, and list its trials, without starting Ray."""
     job, _ = configure(job, settings)
     material = Material.gather(job, data, test)
-    assign_folds(material.data, job.folds, job.split, job.seed)
-    choices = {stage: next(propose(job, stage)) for stage in material.stages}
+    assign_folds(material.data, job.folds, job.split, job.seed, material.stages)
+    drawn = {stage: next(propose(job, stage)) for stage in material.stages}
+    choices = {stage: list({str(c): c for c in found}.values()) for stage, found in drawn.items()}
     count = sum(map(job.setting_count, material.stages))
     return Plan(job, material, choices, count * job.folds, job.uses_torch(material.stages))
 
@@ -91,7 +92,7 @@ def plan(
 def _search(
     job: Job, material: Material, folder: Folder, compute: Compute, refit: bool, progress: Progress
 ) -> Run:
-    assignment = assign_folds(material.data, job.folds, job.split, job.seed)
+    assignment = assign_folds(material.data, job.folds, job.split, job.seed, material.stages)
     uses_torch, cache = job.uses_torch(material.stages), folder / "cache"
     if compute.local and job.search.workers > 1:
         raise UsageError("--local runs in one process; drop it to use search.workers")
@@ -116,7 +117,7 @@ def _search(
 
         if job.protocol == "published":
             job, material = leak_on_purpose(job, material, compute, cache, progress)
-            assignment = assign_folds(material.data, job.folds, "groups", job.seed)
+            assignment = assign_folds(material.data, job.folds, "groups", job.seed, material.stages)
         folds = Folds(material.data, assignment, job.seed, folder)
         searches = [StageSearch(job, stage, gpu, folder) for stage in material.stages]
         with tensorboard(folder) as board:

@@ -83,11 +83,17 @@ class Material:
             raise UsageError("no data was given, and the job names none")
         whole = rows = load_dataset(job.data if data is None else data, job.labels)
         log.info("%s: %s", whole.name, whole.describe())
+        if conflicts := whole.conflicts().sum():
+            log.warning("%d rows have a copy under another label; `audit` names them", conflicts)
         allowed, held_out = whole.require_stages(), None
         stages = [stage for stage in allowed if stage in (job.stages or allowed)]
         if test is not None or job.test:
             held_out = load_dataset(job.test if test is None else test, job.labels)
-            held_out.require_stages()
+            if not set(held_out.stages) & set(stages):
+                raise DataError(
+                    f"{held_out.name}: testing the {' or '.join(stages)} stage needs both its "
+                    f"classes, and there are {held_out.describe()}"
+                )
             rows = whole if job.protocol == "published" else without_relatives(whole, held_out)
         if missing := {*job.stages, *stages} - set(rows.stages):
             raise DataError(

@@ -85,6 +85,12 @@ def test_late_bad_input_leaves_no_output(cli, tmp_path, content, message):
         ("train strong=in.fa -o .", 2, "is a folder"),
         ("train strong=in.fa -o m --set spam=3", 2, "did you mean 'span'"),
         ("train strong=in.fa -o m --local --workers 2", 2, "--local runs in one process"),
+        ("train -o in.fa --set data=weak=in.fa", 2, "is an input too"),
+        (
+            "train weak=in.fa --test a.csv --seed 1 b.csv -o m",
+            2,
+            "is b.csv for training or testing",
+        ),
         ("tune nothing -o run", 2, "bundled jobs: "),
         ("cv strong=in.fa -o run -c demo", 2, "search it with `tune`"),
     ],
@@ -119,6 +125,17 @@ def test_info_lists_what_is_bundled(cli):
     assert "liu" in listed["models"]
     assert "liu-test" in listed["data"]
     assert "demo" in cli("info")[1]
+
+
+def test_every_file_after_test_is_for_testing(cli, table):
+    found = json.loads(cli("audit", "weak=in.fa", "--test", table, table, "--json")[1])
+    assert (found["rows"], sum(found["test"]["rows"].values())) == ({"weak": 129}, 800)
+
+
+def test_a_test_set_needs_a_stage_of_the_model(cli, table):
+    status, _, err = cli("train", table, "--test", "weak=in.fa", "-o", "m")
+    assert status == 1
+    assert "testing the enhancer or strength stage needs both its classes" in err
 
 
 def test_audit(cli):

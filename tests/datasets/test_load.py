@@ -44,7 +44,7 @@ def test_unclear_labels_are_listed_with_the_cure(load, labels):
 
 
 def test_labels_can_be_mapped_and_dropped(load):
-    data = load(["0", "1", "2"], labels={"0": "drop", "1": "weak", "2": "strong"})
+    data = load(["0", "1", "2"], labels={0: "drop", "1": "weak", 2: "strong"})
     assert (data.counts(), data.stages) == ({"weak": 1, "strong": 1}, ["strength"])
 
 
@@ -76,6 +76,11 @@ def test_coordinates_in_columns():
         }
     )
     assert er.load_dataset(frame).groups.tolist() == [0, 0, 1]
+
+
+def test_a_missing_group_is_no_group():
+    frame = pd.DataFrame({"sequence": TEXTS, "label": 1, "group": "NA", "chrom": "NA"})
+    assert er.load_dataset(frame).groups.tolist() == [0, 1, 2]
 
 
 def test_blank_rows_are_left_out_aloud(caplog):

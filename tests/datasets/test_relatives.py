@@ -52,6 +52,20 @@ def test_a_large_family_of_variants_is_one_group(rng):
     assert len(set(groups)) == 401
 
 
+@pytest.mark.parametrize(
+    ("parents", "rate", "adapter"), [(12, 0.03, 0), (3, 0.02, 0), (12, 0.03, 60)]
+)
+def test_a_mutagenesis_library_has_a_group_for_each_parent(rng, parents, rate, adapter):
+    variants = mutated(rng, np.repeat(random(rng, parents, 200), 100, axis=0), rate)
+    groups = dataset(
+        np.hstack([np.tile(random(rng, adapter), (len(variants), 1)), variants])
+    ).groups
+    by_parent = groups.reshape(parents, 100)
+    usual = np.median(by_parent, axis=1)
+    assert len(set(usual)) == parents
+    assert (by_parent == usual[:, None]).mean() > 0.99
+
+
 def test_repeats_and_adapters_do_not_chain_rows(rng):
     codes = random(rng, 3000, 200)
     codes[:, :40], codes[:, -40:] = random(rng, 40), random(rng, 40)

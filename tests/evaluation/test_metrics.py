@@ -19,6 +19,7 @@ def test_values_equal_scikit_learns(simulated, logits):
     summary = summarize(simulated, logits)
     rows = simulated.labels > 0
     truth, scores = simulated.targets("strength")[rows], logits["strength"][rows]
+    by_gc = reference.roc_auc_score(truth, simulated.sequences.gc_content()[rows])
     expected = {
         "sn": reference.recall_score(truth, scores >= 0),
         "sp": reference.recall_score(truth, scores >= 0, pos_label=0),
@@ -27,7 +28,7 @@ def test_values_equal_scikit_learns(simulated, logits):
         "auc": reference.roc_auc_score(truth, scores),
         "average_precision": reference.average_precision_score(truth, scores),
         "brier": reference.brier_score_loss(truth, probability(scores)),
-        "auc_gc_alone": reference.roc_auc_score(truth, simulated.sequences.gc_content()[rows]),
+        "auc_gc_alone": max(by_gc, 1 - by_gc),
     }
     for name, value in expected.items():
         estimate = summary["stages"]["strength"][name]
@@ -50,9 +51,10 @@ def test_auc_within_strata_counts_only_their_pairs():
     assert found == pytest.approx([(pairs * wins).sum() / pairs.sum()])
 
 
-def test_a_gc_detector_is_at_chance_among_equal_gc():
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_gc_detector_is_at_chance_among_equal_gc(sign):
     data = er.simulate(400, length=100)
-    gc = data.sequences.gc_content()
+    gc = 0.5 + sign * (data.sequences.gc_content() - 0.5)
     labels = 3 * (gc + np.random.default_rng(0).normal(0, 0.05, 400) > 0.5)
     data = er.Dataset.build("gc", data.ids, data.sequences, labels)
     stage = summarize(data, {"enhancer": gc})["stages"]["enhancer"]

@@ -59,6 +59,12 @@ def test_a_sampled_search_does_not_depend_on_the_order_of_trials(tmp_path, metho
     assert abs(serial.winner().choice["span"] - 9) <= 1
 
 
+def test_a_range_has_the_type_of_its_setting(tmp_path):
+    grid = {"gap_weight": {"low": 0, "high": 1}, "span": np.arange(3, 5)}
+    search, _ = run(tmp_path, {"grid": grid, "folds": 2, "search": {"method": "random"}})
+    assert len({candidate.recipe.gap_weight for candidate in search.ranking()}) == 20
+
+
 def test_a_failed_setting_is_dropped_and_the_search_goes_on(tmp_path):
     def fails_at_nine(trial):
         return Outcome(failure="out of memory") if trial.recipe.span == 9 else landscape(trial)

@@ -27,6 +27,7 @@ def test_an_override_beats_the_file_and_the_grid():
     assert (job.recipe("strength").k, job.recipe("strength").width) == (3, 8)
     assert job.grid_points("enhancer") == [{"width": 16}, {"width": 32}]
     assert load_job(JOB, {"width": 8}).grid == {}
+    assert load_job({**JOB, "grid": {"strength.k": [2, 3]}}, {"k": 5}).grid == {}
 
 
 def test_a_preset_yields_to_other_settings():
@@ -37,11 +38,13 @@ def test_a_preset_yields_to_other_settings():
 
 def test_a_file_finds_its_data_and_its_base_beside_itself(tmp_path):
     (tmp_path / "a.fa").touch()
-    (tmp_path / "base.toml").write_text('data = ["weak=a.fa", "liu"]\n[model]\nspan = 5\n')
+    (tmp_path / "base.toml").write_text(
+        'data = ["weak=a.fa", "liu"]\ngrid.penalty = [1]\n[model]\nspan = 5\n'
+    )
     (tmp_path / "job.toml").write_text('\ufeffextends = "base.toml"\r\nmodel.penalty = 2\r\n')
     job = load_job(tmp_path / "job.toml")
     assert job.data == [f"weak={tmp_path / 'a.fa'}", "liu"]
-    assert job.model == {"span": 5, "penalty": 2}
+    assert (job.model, job.grid) == ({"span": 5, "penalty": 2}, {})
 
 
 @pytest.mark.parametrize(
