@@ -14,7 +14,6 @@ import numpy as np
 import psutil
 
 import enhancer_ray as er
-from enhancer_ray.cluster.session import session
 from enhancer_ray.evaluation.racing import checkpoints, still_in_race
 from enhancer_ray.settings.job_files import load_job
 
@@ -32,9 +31,9 @@ class Stopwatch:
         if task.startswith("Trials"):
             self.samples.append((time.perf_counter(), done, psutil.Process().memory_info().rss))
 
-    @property
-    def seconds(self) -> float:
-        return self.samples[-1][0] - self.samples[0][0]
+    def until(self, trials: int) -> float:
+        """The seconds from the start of the search until this many trials were done."""
+        return next(at for at, done, _ in self.samples if done >= trials) - self.samples[0][0]
 
 
 def entries(run: er.Run) -> list[dict[str, Any]]:
@@ -45,9 +44,10 @@ def overhead(folder: Path) -> None:
     watch = Stopwatch()
     run = er.tune(CHEAP, folder, progress=watch, threads=2)
     trials, work = watch.samples[-1][1], sum(entry["seconds"] for entry in entries(run))
-    print(f"{trials:,} trials in {watch.seconds:.0f} s on 2 cores, {work:.0f} s of it in trials")
-    print(f"Overhead: {(2 * watch.seconds - work) / trials:.3f} core-seconds a trial")
-    for share in (0.1, 0.5, 1.0):
+    seconds = watch.until(trials)
+    print(f"{trials:,} trials in {seconds:.0f} s on 2 cores, {work:.0f} s of it in trials")
+    print(f"Overhead: {(2 * seconds - work) / trials:.3f} core-seconds a trial")
+    for share in (0.25, 0.5, 0.75, 1.0):
         _, done, memory = next(s for s in watch.samples if s[1] >= share * trials)
         print(f"Driver's memory after {done:,} trials: {memory / 2**20:.0f} MB")
     _replay_races(run)
@@ -59,7 +59,7 @@ def _replay_races(run: er.Run) -> None:
     for stage, ranking in run.metrics["search"].items():
         scores = np.array([entry["fold_aucs"] for entry in ranking])
         seconds = np.array([entry["seconds"] for entry in ranking])
-        shares, losses = [], []
+        shares, losses, error = [], [], ranking[0]["standard_error"]
         for _ in range(200):
             order, field = rng.permutation(scores.shape[1]), np.arange(len(scores))
             folds_run = np.zeros(len(scores))
@@ -70,21 +70,20 @@ def _replay_races(run: er.Run) -> None:
             losses.append(ranking[0]["mean_auc"] - scores[field].mean(axis=1).max())
         print(
             f"Racing, {stage}: {np.mean(shares):.0%} of the compute; AUC lost {np.mean(losses):.4f}"
-            f" on average and {max(losses):.4f} at worst; the best setting's standard error is "
-            f"{ranking[0]['standard_error']:.4f}"
+            f" on average and {max(losses):.4f} at worst; {np.mean(np.less(losses, error)):.1%} of "
+            f"races end within the best setting's standard error of {error:.4f}"
         )
 
 
 def parallel(folder: Path) -> None:
-    job = {"data": "liu", "folds": 20, "stages": "enhancer", "model": {"kind": "transformer"}}
+    job = {"data": "liu", "model": {"kind": "transformer"}, "grid": {"k": [4, 5, 6]}}
+    options: dict[str, Any] = {"stages": "enhancer", "device": "cpu", "search.racing": False}
     serial, tuned = Stopwatch(), Stopwatch()
-    options: dict[str, Any] = {"job": job, "device": "cpu"}
-    er.cross_validate(None, folder / "serial", progress=serial, local=True, threads=1, **options)
-    with session(threads=2):
-        run = er.cross_validate(None, folder / "tune", progress=tuned, **options)
-    print(f"20 trials: {serial.seconds:.1f} s on one core, {tuned.seconds:.1f} s with Tune on two")
-    print(f"Gain: {serial.seconds / tuned.seconds:.2f}x")
-    print(f"Time in trials with both cores busy: {entries(run)[0]['seconds']:.1f} s")
+    er.tune(job, folder / "serial", progress=serial, local=True, threads=1, **options)
+    er.tune(job, folder / "tune", progress=tuned, threads=2, **options)
+    for count in (20, 60):
+        one, two = serial.until(count), tuned.until(count)
+        print(f"{count} trials: {one:.0f} s on one core, {two:.0f} s on two: {one / two:.2f}x")
 
 
 def projection(tflops: float, gan_steps_a_second: float, overhead_seconds: float) -> None:

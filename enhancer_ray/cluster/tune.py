@@ -1,5 +1,6 @@
 """Run the trials of a search with Ray Tune."""
 
+import gc
 import logging
 import os
 import socket
@@ -23,6 +24,8 @@ from enhancer_ray.evaluation.trials import Folds, Outcome, Trial, failure_of
 from enhancer_ray.io.folder import Folder
 from enhancer_ray.training.worker import Worker
 
+_TRIALS_A_SLOT = 150
+"""Tune keeps every trial in memory, so a long search starts it afresh after this many a slot."""
 _ENVIRONMENT = {
     "RAY_AIR_NEW_OUTPUT": "0",  # The newer output prints a banner even when silenced.
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -55,20 +58,25 @@ def run_trials(schedule: Schedule, folds: Folds, cache: Folder, size: TrialSize)
     """Run trials until the search is over. One whose process or node dies is tried again."""
     at_once = size.at_once(Capacity.of_cluster())
     require_shared(folds.folder)
-    searcher = _Searcher(schedule)
-    if searcher.is_finished():
-        return
-    trainable = tune.with_parameters(_run_trial, shared=_Shared(ray.put(folds), cache, size))
-    environment = {**_ENVIRONMENT, "TUNE_MAX_PENDING_TRIALS_PG": str(at_once)}
+    shared = _Shared(ray.put(folds), cache, size)
     # We report failed trials ourselves, in one line each.
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
+    while not (searcher := _Searcher(schedule, at_once * _TRIALS_A_SLOT)).is_finished():
+        _tune(searcher, shared, at_once)
+        if searcher.error:
+            raise searcher.error
+
+
+def _tune(searcher: "_Searcher", shared: "_Shared", at_once: int) -> None:
+    trainable = tune.with_parameters(_run_trial, shared=shared)
+    environment = {**_ENVIRONMENT, "TUNE_MAX_PENDING_TRIALS_PG": str(at_once)}
     with patch.dict(os.environ, environment), tempfile.TemporaryDirectory() as scratch:
         tune.Tuner(
-            tune.with_resources(trainable, size.request()),
+            tune.with_resources(trainable, shared.size.request()),
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
                 num_samples=-1,
-                max_concurrent_trials=at_once if size.workers > 1 else None,
+                max_concurrent_trials=at_once if shared.size.workers > 1 else None,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
@@ -78,28 +86,29 @@ def run_trials(schedule: Schedule, folds: Folds, cache: Folder, size: TrialSize)
                 failure_config=tune.FailureConfig(max_failures=MAX_RESTARTS),
             ),
         ).fit()
-    if searcher.error:
-        raise searcher.error
+    gc.collect()  # Tune's trials refer to each other.
 
 
 class _Searcher(Searcher):
-    """Hands Tune the trials that a `Schedule` says are due."""
+    """Hands Tune up to `quota` of the trials that a `Schedule` says are due."""
 
-    def __init__(self, schedule: Schedule) -> None:
+    def __init__(self, schedule: Schedule, quota: int) -> None:
         super().__init__(metric="auc", mode="max")
-        self._schedule = schedule
+        self._schedule, self._quota = schedule, quota
         self._next = schedule.take()
         self._running: dict[str, Assignment] = {}
         self.error: Exception | None = None
         """What ended the search early. Tune would swallow it if it were raised."""
 
     def is_finished(self) -> bool:
-        return bool(self.error) or (self._next is None and self._schedule.is_finished)
+        is_over = self._next is None and self._schedule.is_finished
+        return is_over or not self._quota or bool(self.error)
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
-        task, self._next = None if self.error else self._next or self._schedule.take(), None
+        task = None if self.is_finished() else self._next or self._schedule.take()
         if task is None:
             return Searcher.FINISHED if self.is_finished() else None
+        self._next, self._quota = None, self._quota - 1
         self._running[trial_id] = task
         return {"trial": task.trial}
 

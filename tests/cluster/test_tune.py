@@ -37,6 +37,7 @@ def test_failed_trials_are_reported_and_the_rest_score_as_they_do_locally(
     local = er.tune(job, tmp_path / "local", data=simulated, local=True)
     monkeypatch.setattr(search, "Folds", Faulty)
     monkeypatch.setattr(tune, "MAX_RESTARTS", 1)
+    monkeypatch.setattr(tune, "_TRIALS_A_SLOT", 5)
     run = er.tune({**job, "grid": {"span": [1, 2, 3, 6]}}, tmp_path / "ray", data=simulated)
 
     ranking = {entry["settings"]["span"]: entry for entry in run.metrics["search"]["enhancer"]}
