@@ -43,6 +43,8 @@ def test_embedded_ray_is_private_quiet_and_gone_after_ctrl_c(table, tmp_path):
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
+        # A shell's background jobs inherit an ignored Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             while not list(tmp_path.glob("run/trials/*.safetensors")):
