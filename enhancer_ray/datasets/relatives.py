@@ -36,10 +36,14 @@ def find_links(prints: Fingerprints) -> Links:
     return Links(len(prints), copies, similar, _neighbours(prints), declared)
 
 
-def related(prints: Fingerprints, others: Fingerprints) -> NDArray[np.bool_]:
-    """Which rows of `prints` would share a group with any of `others`."""
-    groups = find_links(Fingerprints.concatenate([prints, others])).groups()
-    return np.isin(groups[: len(prints)], groups[len(prints) :])
+def related(training: Fingerprints, test: Fingerprints) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the training rows, and of the test rows, that share a group with the other side.
+
+    Borderline links among repeats depend on the order of rows, so training always comes first.
+    """
+    groups = find_links(Fingerprints.concatenate([training, test])).groups()
+    ours, theirs = groups[: len(training)], groups[len(training) :]
+    return np.isin(ours, theirs), np.isin(theirs, ours)
 
 
 def _equal(hashes: NDArray[np.uint64]) -> Pairs:

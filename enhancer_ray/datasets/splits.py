@@ -57,7 +57,7 @@ def training_rows(data: Dataset, held_out: NDArray[np.bool_]) -> NDArray[np.bool
 
 def without_relatives(data: Dataset, test: Dataset) -> Dataset:
     """`data` less the rows that are related to `test`."""
-    dropped = related(data.prints, test.prints)
+    dropped, _ = related(data.prints, test.prints)
     if dropped.all():
         raise DataError(
             f"every row of {data.name} is a copy, a neighbour or a group-mate of a row of "

@@ -22,7 +22,7 @@ def evaluate(
     """Metrics on labelled `data`, leaving out the rows that the model trained on, and their kin."""
     predictor = model if isinstance(model, Predictor) else load(model)
     whole = load_dataset(data, labels)
-    seen = related(whole.prints, predictor.training)
+    _, seen = related(predictor.training, whole.prints)
     unseen = whole.select(~seen)
     if seen.any():
         message = "Left out %s of %s rows: the model trained on them, or on their relatives"
