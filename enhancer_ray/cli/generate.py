@@ -1,5 +1,5 @@
 import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -61,14 +61,9 @@ def command(
     # A device or a pipe, such as /dev/null, has no folder beside it to write in.
     is_stream = output == "-" or (Path(output).exists() and not Path(output).is_file())
     beside_output = None if is_stream else f"{output}.checkpoints"
-    try:
-        with progress_bar() as progress:
-            folder, settings = checkpoints or beside_output, options.settings(overrides, **given)
-            generated = generate(data or None, checkpoints=folder, progress=progress, **settings)
-    finally:
-        if beside_output:
-            with suppress(OSError):  # It stays if it holds a checkpoint.
-                Path(beside_output).rmdir()
+    with options.removed_if_empty(beside_output), progress_bar() as progress:
+        folder, settings = checkpoints or beside_output, options.settings(overrides, **given)
+        generated = generate(data or None, checkpoints=folder, progress=progress, **settings)
     if save:
         generated.generator.save(save)
     generated.write_fasta(output)

@@ -1,6 +1,7 @@
 """Options that mean the same in every command."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,6 +58,17 @@ class DataCommand(click.Command):
                 has_data = True
             spread.append(argument)
         return super().parse_args(ctx, spread)
+
+
+@contextmanager
+def removed_if_empty(folder: str | None) -> Iterator[None]:
+    """Tidy away a default folder for checkpoints. It stays if it holds one."""
+    try:
+        yield
+    finally:
+        if folder:
+            with suppress(OSError):
+                Path(folder).rmdir()
 
 
 def protect_inputs(output: str, *inputs: str) -> None:

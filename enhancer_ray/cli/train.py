@@ -1,6 +1,4 @@
 import tempfile
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import click
@@ -49,13 +47,9 @@ def _train(output: str, job: str | None, checkpoints: str | None, settings: dict
 
     place, mark, query = output.partition("?") if "://" in output else (output, "", "")
     beside_model = f"{place}.checkpoints{mark}{query}"
-    try:
-        with progress_bar() as progress:
-            folder = checkpoints or beside_model
-            predictor = train(job=job, checkpoints=folder, progress=progress, **settings)
-    finally:
-        with suppress(OSError):  # It stays if it holds a checkpoint.
-            Path(beside_model).rmdir()
+    with options.removed_if_empty(beside_model), progress_bar() as progress:
+        folder = checkpoints or beside_model
+        predictor = train(job=job, checkpoints=folder, progress=progress, **settings)
     save_to(output, predictor.save)
     print_results(predictor.card.metrics)
 

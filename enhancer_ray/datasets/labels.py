@@ -54,6 +54,12 @@ def label_named(text: str) -> Label | None:
     return _NAMES.get(re.sub(r"(?<=.)enhancers?$", "", re.sub(r"[\W_]", "", text).lower()))
 
 
+def require_label(name: str) -> Label:
+    if (label := label_named(name)) is None:
+        raise UsageError(f"no class {quote(name)}; use strong, weak, enhancer or non")
+    return label
+
+
 def interpret(found: Collection[str], mapping: Mapping[Any, str]) -> dict[str, Label | None]:
     """The class of each label in `found` that is beyond doubt; `None` if it is mapped to `drop`."""
     mapped = {_plain(str(text)): _mapped_label(name) for text, name in mapping.items()}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Union
 import numpy as np
 
 from enhancer_ray.datasets.dataset import Dataset
-from enhancer_ray.datasets.labels import Label, interpret, label_named
+from enhancer_ray.datasets.labels import Label, interpret, label_named, require_label
 from enhancer_ray.datasets.loci import read_loci
 from enhancer_ray.datasets.named import NAMED_SETS
 from enhancer_ray.dna import MIN_BASES, Sequences
@@ -67,7 +67,7 @@ def split_class(argument: str) -> tuple[str | None, str]:
 def _open(data: Any) -> tuple[str, list[tuple[Label | None, Records]]]:
     """The set's name, and its batches, each with its class unless it has a label column."""
     if isinstance(data, Mapping):
-        by_class = [(_class(name), as_records(inputs)) for name, inputs in data.items()]
+        by_class = [(require_label(name), as_records(inputs)) for name, inputs in data.items()]
         return " ".join(data), [(c, records) for c, batches in by_class for records in batches]
     if not isinstance(data, str | PathLike | Sequence):
         return "DataFrame", [(None, records) for records in as_records(data)]
@@ -92,13 +92,7 @@ def _read(argument: str) -> Iterator[tuple[Label | None, Records]]:
         batches = list(read_records(Path(path).expanduser() if path != "-" else path))
         if not batches:
             raise DataError(f"{path}: there are no sequences")
-        yield from ((None if name is None else _class(name), records) for records in batches)
-
-
-def _class(name: str) -> Label:
-    if (label := label_named(name)) is None:
-        raise UsageError(f"no class {quote(name)}; use strong, weak, enhancer or non")
-    return label
+        yield from ((None if name is None else require_label(name), records) for records in batches)
 
 
 def _classes(

@@ -1,7 +1,8 @@
 """Where work runs. None of this changes what a job asks for."""
 
 import os
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
@@ -30,3 +31,15 @@ class Compute(Settings):
     @property
     def cluster(self) -> str | None:
         return None if self.local else self.address or os.environ.get("RAY_ADDRESS") or None
+
+    @property
+    def own_device(self) -> str:
+        """The device for a fitted model in this process, which may lack the workers' GPUs."""
+        return self.device if self.local or self.device == "cpu" else "auto"
+
+
+def separate(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Keyword settings as what to do, and `Compute`'s where to do it. `None` is left out."""
+    given = {key: value for key, value in settings.items() if value is not None}
+    where = {key: given.pop(key) for key in Compute.model_fields if key in given}
+    return given, where

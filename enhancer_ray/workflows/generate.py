@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from enhancer_ray.datasets.dataset import Dataset
-from enhancer_ray.datasets.labels import STAGES, Label, label_named
+from enhancer_ray.datasets.labels import STAGES, Label, require_label
 from enhancer_ray.datasets.load import Data, load_dataset
 from enhancer_ray.dna import Codes, Sequences
 from enhancer_ray.errors import DataError, UsageError, quote
@@ -22,7 +22,7 @@ from enhancer_ray.io.text import Source
 from enhancer_ray.models.generator import SequenceGenerator
 from enhancer_ray.progress import Progress, silent
 from enhancer_ray.settings.base import digest
-from enhancer_ray.settings.compute import Compute
+from enhancer_ray.settings.compute import Compute, separate
 from enhancer_ray.settings.gan import GanRecipe
 from enhancer_ray.training.gan import train_generator
 from enhancer_ray.training.worker import Worker
@@ -94,9 +94,8 @@ def generate(
     """
     if n < 1 or seed < 0:
         raise UsageError(f"n must be at least 1 and seed at least 0, not {n} and {seed}")
-    given = {key: value for key, value in settings.items() if value is not None}
-    where = {key: given.pop(key) for key in Compute.model_fields if key in given}
-    wanted = None if label is None else _class_named(label)
+    given, where = separate(settings)
+    wanted = None if label is None else require_label(label)
 
     if model is None:
         if data is None:
@@ -117,8 +116,7 @@ def generate(
             checkpoints=None if checkpoints is None else Folder.at(checkpoints) / key,
             progress=progress,
         )
-        device = compute.device if compute.local or compute.device == "cpu" else "auto"
-        generator = SequenceGenerator.restore(recipe, rows.window, arrays, device)
+        generator = SequenceGenerator.restore(recipe, rows.window, arrays, compute.own_device)
         generator.label = wanted
         return Generated(generator, n, seed, real)
 
@@ -132,12 +130,6 @@ def generate(
         return Generated(model, n, seed, None)
     _, rows = _rows_of(load_dataset(data, labels), model.label if wanted is None else wanted)
     return Generated(model, n, seed, rows.sequences.windows(model.window).codes)
-
-
-def _class_named(name: str) -> Label:
-    if (label := label_named(name)) is None:
-        raise UsageError(f"no class {quote(name)}; use strong, weak, enhancer or non")
-    return label
 
 
 def _rows_of(data: Dataset, label: Label | None) -> tuple[Label, Dataset]:

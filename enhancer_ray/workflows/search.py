@@ -68,7 +68,6 @@ class Plan:
     """What `tune` would run."""
 
     job: Job
-    material: Material
     settings: dict[str, list[dict[str, Any]]]
     """By stage: the points of the grid, or the first that a sampler would try."""
     trials: int
@@ -86,7 +85,7 @@ def plan(
     drawn = {stage: next(propose(job, stage)) for stage in material.stages}
     choices = {stage: list({str(c): c for c in found}.values()) for stage, found in drawn.items()}
     count = sum(map(job.setting_count, material.stages))
-    return Plan(job, material, choices, count * job.folds, job.uses_torch(material.stages))
+    return Plan(job, choices, count * job.folds, job.uses_torch(material.stages))
 
 
 def _search(

@@ -20,7 +20,7 @@ from enhancer_ray.predictor.predictor import Predictor
 from enhancer_ray.predictor.stage import Calibration, Stage
 from enhancer_ray.progress import Progress, silent
 from enhancer_ray.settings.base import digest
-from enhancer_ray.settings.compute import Compute
+from enhancer_ray.settings.compute import Compute, separate
 from enhancer_ray.settings.job import Job
 from enhancer_ray.settings.job_files import JobLike, load_job
 from enhancer_ray.settings.recipe import Recipe
@@ -63,8 +63,7 @@ def train(
 
 def configure(job: JobLike, settings: Mapping[str, Any]) -> tuple[Job, Compute]:
     """Sort keyword settings into what to do and where to do it. `None` leaves a default."""
-    given = {key: value for key, value in settings.items() if value is not None}
-    where = {key: given.pop(key) for key in Compute.model_fields if key in given}
+    given, where = separate(settings)
     return load_job(job, given), Compute.parse(where, "options")
 
 
@@ -123,9 +122,8 @@ def fit_predictor(
         cache=cache,
         progress=progress,
     )
-    device = compute.device if compute.local or compute.device == "cpu" else "auto"
     stages = {
-        stage: Stage(restore(recipe, data.window, arrays, device), calibration)
+        stage: Stage(restore(recipe, data.window, arrays, compute.own_device), calibration)
         for stage, (recipe, arrays, calibration) in fitted.items()
     }
     source = TrainingData(
