@@ -9,7 +9,7 @@ from typing import Any
 from enhancer_ray.dna import LETTERS
 from enhancer_ray.errors import DataError, quote
 from enhancer_ray.io.records import Records, batch_rows, parse_records, read_records
-from enhancer_ray.io.tables import Header
+from enhancer_ray.io.tables import Header, Renames
 
 Inputs = str | PathLike[str] | Mapping[Any, str] | Iterable[str] | Records
 """A file, one sequence, FASTA text, strings, a dict or Series of them by id, or a DataFrame."""
@@ -17,7 +17,7 @@ Inputs = str | PathLike[str] | Mapping[Any, str] | Iterable[str] | Records
 _DNA = re.compile(rf"[{LETTERS}\s]*", re.IGNORECASE)
 
 
-def as_records(inputs: Inputs) -> Iterator[Records]:
+def as_records(inputs: Inputs, columns: Renames | None = None) -> Iterator[Records]:
     """Stream any of the `Inputs` in batches."""
     if isinstance(inputs, Records):
         return iter([inputs])
@@ -27,18 +27,16 @@ def as_records(inputs: Inputs) -> Iterator[Records]:
         if _DNA.fullmatch(inputs):
             inputs = [inputs]
     if isinstance(inputs, str | PathLike):
-        return read_records(inputs)
+        return read_records(inputs, columns)
     if hasattr(inputs, "columns"):
-        return _from_frame(inputs)
+        return _from_frame(inputs, columns or {})
     pairs = inputs.items() if hasattr(inputs, "items") else enumerate(inputs, 1)
     rows = ((0, [str(name), _text(name, text)]) for name, text in pairs)
     return batch_rows(rows, {"id": 0, "sequence": 1}, "input")
 
 
-def _from_frame(frame: Any) -> Iterator[Records]:
-    positions = Header(0, "", [str(name) for name in frame.columns]).positions("DataFrame")
-    if "sequence" not in positions:
-        raise DataError("DataFrame: no column is named 'sequence'")
+def _from_frame(frame: Any, renames: Renames) -> Iterator[Records]:
+    positions = Header(0, "", [str(name) for name in frame.columns]).positions("DataFrame", renames)
     known = frame.iloc[:, list(positions.values())].astype("string").fillna("")
     rows = ((0, list(cells)) for cells in known.itertuples(index=False, name=None))
     return batch_rows(rows, {name: index for index, name in enumerate(positions)}, "DataFrame")

@@ -8,7 +8,7 @@ from itertools import accumulate, chain
 
 from enhancer_ray.dna import NotDnaError, Sequences
 from enhancer_ray.errors import DataError, quote
-from enhancer_ray.io.tables import find_header, read_rows
+from enhancer_ray.io.tables import Renames, find_header, read_rows, split_header
 from enhancer_ray.io.text import Source, chunks_of, lines_of, name_of, read_chunks
 
 _BATCH_BASES = 1 << 20
@@ -28,6 +28,8 @@ class Records:
     """The line on which each record starts; 0 where the source is not a file."""
     columns: dict[str, Sequence[str]] = field(default_factory=dict)
     """A table's known columns, or `title`, the whole header line of FASTA and FASTQ."""
+    flags: dict[int, str] = field(default_factory=dict)
+    """By row, the status of a record that cannot be scored. Its text is empty."""
 
     def error(self, row: int, cause: str) -> DataError:
         line = self.lines[row] or None
@@ -40,17 +42,17 @@ class Records:
             raise self.error(error.row, f"{error}; only IUPAC nucleotides are read") from None
 
 
-def read_records(source: Source) -> Iterator[Records]:
+def read_records(source: Source, columns: Renames | None = None) -> Iterator[Records]:
     """Stream a file in batches of about a million bases. `-` is standard input."""
-    return _parse(read_chunks(source), name_of(source))
+    return _parse(read_chunks(source), name_of(source), columns or {})
 
 
 def parse_records(text: str, source: str) -> Iterator[Records]:
     """Read `text` as `read_records` would a file that held it."""
-    return _parse(chunks_of(io.StringIO(text, newline=None), source), source)
+    return _parse(chunks_of(io.StringIO(text, newline=None), source), source, {})
 
 
-def _parse(chunks: Iterator[str], source: str) -> Iterator[Records]:
+def _parse(chunks: Iterator[str], source: str, renames: Renames) -> Iterator[Records]:
     head = next(chunks, "")
     chunks = chain([head], chunks)
     content = _FIRST_CONTENT.search(head)
@@ -59,11 +61,11 @@ def _parse(chunks: Iterator[str], source: str) -> Iterator[Records]:
         yield from _fasta(chunks, source)
     elif first_line.startswith("@"):
         yield from batch_rows(_fastq(chunks, source), {"title": 0, "sequence": 1}, source)
-    elif header := find_header(head):
-        yield from batch_rows(read_rows(chunks, header, source), header.positions(source), source)
+    elif header := find_header(head, renames):
+        positions = header.positions(source, renames)
+        yield from batch_rows(read_rows(chunks, header, source), positions, source)
     elif re.search(r"\S\t+\S|[,;]", first_line):
-        cause = f"no column is named 'sequence' in {quote(first_line)}; add a header that has one"
-        raise DataError(f"{source}: {cause}")
+        split_header(first_line).positions(source, renames)
     else:
         yield from batch_rows(_bare(chunks), {"sequence": 0}, source)
 
