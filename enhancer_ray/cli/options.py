@@ -25,6 +25,12 @@ def _label_map(context: click.Context, option: object, pairs: tuple[str, ...]) -
     return {old: new for old, _, new in (pair.rpartition("=") for pair in pairs)}
 
 
+def _column_map(context: click.Context, option: object, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write COLUMN=NAME, such as sequence=oligo")
+    return {column: name for column, _, name in (pair.partition("=") for pair in pairs)}
+
+
 def _assignments(context: click.Context, option: object, pairs: tuple[str, ...]) -> dict[str, Any]:
     from enhancer_ray.settings.job_files import parse_assignments
 
@@ -95,6 +101,15 @@ labels = click.option(
     callback=_label_map,
     help="Read a table's label FROM as strong, weak, enhancer or non, or drop its rows.",
 )
+columns = click.option(
+    "--column",
+    "columns",
+    metavar="COLUMN=NAME",
+    multiple=True,
+    callback=_column_map,
+    help="Read a table's column NAME as sequence, id, label, activity, group, chrom, start or end.",
+)
+genome = click.option("-g", "--genome", metavar="FASTA", help="The genome of BED intervals.")
 model = click.option(
     "-m", "--model", default="liu", show_default=True, help="A model file, or a bundled model."
 )

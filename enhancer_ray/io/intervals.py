@@ -1,0 +1,79 @@
+"""The bases of BED intervals, read from a genome."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enhancer_ray.dna import MIN_BASES
+from enhancer_ray.io.bed import NO_SUMMIT, Intervals, read_bed
+from enhancer_ray.io.genome import Genome
+from enhancer_ray.io.records import Records
+from enhancer_ray.io.text import Source
+
+UNKNOWN_CONTIG = "contig not in the genome"
+PAST_END = "past the contig's end"
+
+_BATCH_BASES = 1 << 20
+
+
+def interval_records(source: Source, genome: Genome, window: int) -> Iterator[Records]:
+    """A record for each interval of a BED file, on the forward strand; see `spans`.
+
+    One that is not wholly within the genome is flagged, and has no bases. The columns `chrom`,
+    `start` and `end` say which bases were read, in the genome's spelling.
+    """
+    return fetch_intervals(read_bed(source), genome, window)
+
+
+def fetch_intervals(
+    batches: Iterable[Intervals], genome: Genome, window: int, *, resize: bool = False
+) -> Iterator[Records]:
+    matched = False
+    for intervals in batches:
+        spellings = {name: genome.spelling(name) for name in dict.fromkeys(intervals.chroms)}
+        if not (matched := matched or any(spellings.values())):
+            raise genome.no_match(intervals.source, list(spellings))
+        chroms = [spellings[name] or name for name in intervals.chroms]
+        limits = np.array([genome.lengths.get(name, -1) for name in chroms])
+        starts, ends = spans(intervals, window, resize)
+        starts, ends = starts.clip(0), np.minimum(ends, limits)
+        outside = intervals.ends > limits
+        starts[outside], ends[outside] = intervals.starts[outside], intervals.ends[outside]
+        batch_of = np.cumsum(np.where(outside, 0, ends - starts)) // _BATCH_BASES
+        for rows in np.split(np.arange(len(intervals)), np.flatnonzero(np.diff(batch_of)) + 1):
+            part = slice(rows[0], rows[-1] + 1)
+            flags = {
+                row: PAST_END if limits[part][row] >= 0 else UNKNOWN_CONTIG
+                for row in np.flatnonzero(outside[part]).tolist()
+            }
+            places = zip(chroms[part], starts[part].tolist(), ends[part].tolist(), strict=True)
+            texts = [
+                "" if row in flags else genome.fetch(*place).decode("latin-1")
+                for row, place in enumerate(places)
+            ]
+            columns = {
+                "chrom": chroms[part],
+                "start": list(map(str, starts[part].tolist())),
+                "end": list(map(str, ends[part].tolist())),
+            }
+            names, lines = intervals.names[part], intervals.lines[part]
+            yield Records(intervals.source, names, texts, lines, columns, flags=flags)
+
+
+def spans(
+    intervals: Intervals, window: int, resize: bool = False
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The bases that stand for each interval: the `window` around its summit, or else all of it.
+
+    An interval too short to score, as in a file of summits, is taken for a summit. With `resize`,
+    so is the middle of every other.
+    """
+    has_summit = intervals.summits != NO_SUMMIT
+    centred = has_summit | resize | (intervals.ends - intervals.starts < MIN_BASES)
+    middles = (intervals.starts + intervals.ends) // 2
+    starts = np.where(has_summit, intervals.summits, middles) - window // 2
+    return (
+        np.where(centred, starts, intervals.starts),
+        np.where(centred, starts + window, intervals.ends),
+    )
