@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.datasets.fingerprints import Fingerprints
-from enhancer_ray.datasets.labels import STAGES, Label, targets
+from enhancer_ray.datasets.labels import ACTIVITY, STAGES, Label, targets
 from enhancer_ray.datasets.loci import Locus
 from enhancer_ray.datasets.relatives import find_links
 from enhancer_ray.dna import MIN_BASES, Sequences
@@ -33,6 +33,8 @@ class Dataset:
     prints: Fingerprints
     groups: NDArray[np.intp]
     """Related rows have the same number."""
+    activity: NDArray[np.float64] | None = None
+    """If the rows were measured. Their labels are then all `Label.MEASURED`."""
 
     @classmethod
     def build(
@@ -45,6 +47,7 @@ class Dataset:
         loci: Sequence[Locus] | None = None,
         declared_groups: Sequence[str] | None = None,
         lower_case: NDArray[np.float64] | None = None,
+        activity: NDArray[np.float64] | None = None,
     ) -> Self:
         """Gather rows into a data set, and find which of them are related."""
         count = len(ids)
@@ -59,6 +62,7 @@ class Dataset:
             np.zeros(count) if lower_case is None else lower_case,
             prints,
             find_links(prints).groups(),
+            activity,
         )
 
     def __len__(self) -> int:
@@ -76,11 +80,23 @@ class Dataset:
         return ", ".join(f"{n:,} {label}" for label, n in self.counts().items()) or "no rows"
 
     def targets(self, stage: str) -> NDArray[np.float64]:
+        """What `stage` learns: each row's activity or side, or NaN for a row outside it."""
+        if stage == ACTIVITY:
+            return np.full(len(self), np.nan) if self.activity is None else self.activity
         return targets(self.labels, stage)
 
     @property
+    def strata(self) -> np.ndarray:
+        """What folds share out evenly: the classes, or fifths of the activities."""
+        if self.activity is None:
+            return self.labels
+        return np.searchsorted(np.quantile(self.activity, [0.2, 0.4, 0.6, 0.8]), self.activity)
+
+    @property
     def stages(self) -> list[str]:
-        """The stages that have rows of both classes."""
+        """The stages that have rows of both classes, or activities that differ."""
+        if self.activity is not None:
+            return [ACTIVITY] if len(np.unique(self.activity)) > 1 else []
         return [stage for stage in STAGES if np.isin([0, 1], self.targets(stage)).all()]
 
     def require_stages(self) -> list[str]:
@@ -112,6 +128,7 @@ class Dataset:
             self.sequences.offsets,
             self.labels,
             self.groups,
+            *([] if self.activity is None else [self.activity]),
         ]
         digest = hashlib.sha256("\n".join(self.ids).encode())
         for array in [*arrays, self.prints.chroms, self.prints.starts, self.prints.ends]:
@@ -128,4 +145,5 @@ class Dataset:
             lower_case=self.lower_case[keep],
             prints=self.prints.select(keep),
             groups=self.groups[keep],
+            activity=None if self.activity is None else self.activity[keep],
         )

@@ -20,6 +20,8 @@ class Label(IntEnum):
     STRONG = 2
     ENHANCER = 3
     """Of unknown strength."""
+    MEASURED = 4
+    """A row that has an activity in place of a class."""
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", "-")
@@ -30,6 +32,8 @@ STAGES = {
     "strength": ([Label.WEAK], [Label.STRONG]),
 }
 """Each stage's negative and positive classes."""
+ACTIVITY = "activity"
+"""The stage that predicts a measured number. A model that has it has no other."""
 
 _NAMES = {
     **dict.fromkeys(["non", "not", "negative", "neg", "background"], Label.NON_ENHANCER),

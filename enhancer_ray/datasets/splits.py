@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.datasets.dataset import Dataset
-from enhancer_ray.datasets.labels import STAGES
+from enhancer_ray.datasets.labels import STAGES, Label
 from enhancer_ray.datasets.loci import UNPLACED
 from enhancer_ray.datasets.relatives import related
 from enhancer_ray.errors import DataError, quote
@@ -41,13 +41,19 @@ def assign_folds(
     if split == "chromosomes":
         units = np.where(has_chrom, data.prints.chroms, data.groups.astype(np.uint64))
     for stage in stages or data.stages:
-        for side, classes in enumerate(STAGES[stage]):
-            if (available := len(np.unique(units[data.targets(stage) == side]))) < count:
-                raise DataError(
-                    f"{data.name}: the {classes[-1]} rows fall in {available} unrelated {split}, "
-                    f"too few for {count} folds; ask for fewer with --folds, or add data"
-                )
-    return stratify(units, data.labels, count, seed)
+        available, label = scarcest(data, stage, units)
+        if available < count:
+            raise DataError(
+                f"{data.name}: the {label} rows fall in {available} unrelated {split}, "
+                f"too few for {count} folds; ask for fewer with --folds, or add data"
+            )
+    return stratify(units, data.strata, count, seed)
+
+
+def scarcest(data: Dataset, stage: str, units: np.ndarray) -> tuple[int, Label]:
+    """The side of `stage` that falls in the fewest `units`: how many, and its class."""
+    sides = STAGES.get(stage, [[Label.MEASURED]])
+    return min((len(np.unique(units[np.isin(data.labels, side)])), side[-1]) for side in sides)
 
 
 def training_rows(data: Dataset, held_out: NDArray[np.bool_]) -> NDArray[np.bool_]:

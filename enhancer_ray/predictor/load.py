@@ -3,15 +3,13 @@
 from pathlib import Path
 
 from enhancer_ray.datasets.fingerprints import Fingerprints
-from enhancer_ray.datasets.labels import STAGES
+from enhancer_ray.datasets.labels import ACTIVITY, STAGES
 from enhancer_ray.errors import DataError
-from enhancer_ray.io.model_file import read_stored
+from enhancer_ray.io.model_file import Stored, read_stored
 from enhancer_ray.io.text import Source
-from enhancer_ray.models.model import restore
 from enhancer_ray.predictor.card import Card
 from enhancer_ray.predictor.predictor import Predictor
-from enhancer_ray.predictor.stage import Calibration, Stage
-from enhancer_ray.settings.kinds import parse_recipe
+from enhancer_ray.predictor.stage import Stage
 
 DEFAULT_MODEL = "liu"
 
@@ -30,14 +28,10 @@ def load(model: Source = DEFAULT_MODEL, device: str = "auto") -> Predictor:
     with read_stored(path, "model") as stored:
         card = dict(stored.metadata)
         window, entries = int(card.pop("window")), card.pop("stages")
-        if not entries or not entries.keys() <= STAGES.keys():
+        if not entries or not entries.keys() <= {*STAGES, ACTIVITY}:
             raise DataError(f"{model}: unknown stages {list(entries)}; upgrade enhancer-ray")
         stages = {
-            name: Stage(
-                restore(parse_recipe(entry["settings"]), window, stored.under(name), device),
-                Calibration(**entry["calibration"]),
-                float(entry["threshold"]),
-            )
+            name: Stage.restore(Stored(entry, stored.under(name)), window, device)
             for name, entry in entries.items()
         }
         return Predictor(stages, window, Card(**card), Fingerprints(**stored.under("training")))

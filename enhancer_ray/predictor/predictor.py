@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.datasets.fingerprints import Fingerprints
-from enhancer_ray.datasets.labels import STAGES, Label
+from enhancer_ray.datasets.labels import ACTIVITY, STAGES, Label
 from enhancer_ray.dna import UNKNOWN, Sequences
 from enhancer_ray.io.inputs import Inputs, as_records
 from enhancer_ray.io.model_file import Stored, nest, write_stored
-from enhancer_ray.io.output import Table
+from enhancer_ray.io.output import Column, Table
 from enhancer_ray.io.records import Records
 from enhancer_ray.io.text import Source
 from enhancer_ray.predictor.card import Card
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 COLUMNS = {"enhancer": "p_enhancer", "strength": "p_strong"}
 """The column that holds each stage's probability."""
+_LEADS = (ACTIVITY, "enhancer", "strength")
 _LABELS = np.array([*map(str, Label), None], object)
 _STATUSES = np.array(
     [
@@ -53,18 +54,20 @@ class Readout:
     def table(
         self, ids: Sequence[str], sequences: Sequences, logits: Mapping[str, NDArray[np.float64]]
     ) -> Table:
-        """The rows of `Predictor.predict`, from each stage's log-odds."""
-        chances = {name: _shown(values) for name, values in logits.items()}
-        unscored = np.isnan(chances["enhancer" if "enhancer" in chances else "strength"])
-        calls = {name: self.calls(name, values) for name, values in logits.items()}
-        missing = np.full(len(sequences), np.nan)
-        return {
-            "id": ids,
-            "length": sequences.lengths,
-            **{COLUMNS[name]: chances.get(name, missing) for name in STAGES},
-            "label": _LABELS[np.where(unscored, -1, decide(calls))].tolist(),
-            "status": _STATUSES[np.where(unscored, -1, self._statuses(sequences))].tolist(),
-        }
+        """The rows of `Predictor.predict`, from each stage's log-odds or activity."""
+        scores = self._scores(logits)
+        unscored = np.isnan(logits[next(name for name in _LEADS if name in logits)])
+        if ACTIVITY not in logits:
+            calls = {name: self.calls(name, values) for name, values in logits.items()}
+            scores["label"] = _LABELS[np.where(unscored, -1, decide(calls))].tolist()
+        statuses = _STATUSES[np.where(unscored, -1, self._statuses(sequences))].tolist()
+        return {"id": ids, "length": sequences.lengths, **scores, "status": statuses}
+
+    def _scores(self, logits: Mapping[str, NDArray[np.float64]]) -> dict[str, Column]:
+        if ACTIVITY in logits:
+            return {ACTIVITY: logits[ACTIVITY]}
+        missing = np.full(len(next(iter(logits.values()))), np.nan)
+        return {COLUMNS[name]: _shown(logits.get(name, missing)) for name in STAGES}
 
     def _statuses(self, sequences: Sequences) -> NDArray[np.intp]:
         lengths = sequences.lengths
@@ -80,7 +83,7 @@ def _shown(logits: NDArray[np.float64]) -> NDArray[np.float64]:
 @dataclass(frozen=True, repr=False, eq=False)
 class Predictor:
     stages: dict[str, Stage]
-    """`enhancer`, `strength` or both."""
+    """`enhancer`, `strength` or both; or `activity` alone."""
     window: int
     card: Card
     training: Fingerprints
@@ -89,6 +92,11 @@ class Predictor:
     def __repr__(self) -> str:
         kinds = ", ".join(f"{name}={s.model.recipe.kind}" for name, s in self.stages.items())
         return f"Predictor({self.card.name!r}, window={self.window}, {kinds})"
+
+    @property
+    def lead(self) -> str:
+        """The stage that speaks for the model where there is room for one score only."""
+        return next(name for name in _LEADS if name in self.stages)
 
     @property
     def readout(self) -> Readout:
@@ -118,19 +126,12 @@ class Predictor:
 
     def describe(self) -> dict[str, Any]:
         """The card, the window and each stage's settings, as JSON values."""
-        stages = {
-            name: {
-                "settings": stage.model.recipe.model_dump(mode="json"),
-                "calibration": stage.calibration.model_dump(),
-                "threshold": stage.threshold,
-            }
-            for name, stage in self.stages.items()
-        }
+        stages = {name: stage.describe() for name, stage in self.stages.items()}
         return {**self.card.model_dump(mode="json"), "window": self.window, "stages": stages}
 
     def save(self, path: Source) -> None:
         """Write the model file that `load` opens."""
-        groups = {name: stage.model.arrays() for name, stage in self.stages.items()}
+        groups = {name: stage.stored().arrays for name, stage in self.stages.items()}
         arrays = nest({**groups, "training": self.training.arrays()})
         write_stored(path, "model", Stored(self.describe(), arrays))
 

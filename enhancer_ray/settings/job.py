@@ -11,10 +11,11 @@ from enhancer_ray.errors import UsageError
 from enhancer_ray.settings.base import Settings
 from enhancer_ray.settings.keys import Values, assign, dotted
 from enhancer_ray.settings.kinds import parse_recipe
+from enhancer_ray.settings.reading import Reading
 from enhancer_ray.settings.recipe import Recipe
 
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-StageName = Literal["enhancer", "strength"]
+StageName = Literal["enhancer", "strength", "activity"]
 
 MAX_SETTINGS = 100_000
 
@@ -47,14 +48,13 @@ class Search(Settings):
     """Ray Train workers for each neural trial."""
 
 
-class Job(Settings):
+class Job(Reading):
     name: str = ""
     """Of the model; by default that of its data."""
     description: str = ""
     """Goes into the report and the model's card."""
     data: Annotated[list[str], OneOrMore] = Field([])
     test: Annotated[list[str], OneOrMore] = Field([])
-    labels: dict[Annotated[str, BeforeValidator(str)], str] = Field({})
     stages: Annotated[list[StageName], OneOrMore] = Field([])
     """By default, every stage that the labels allow."""
     folds: int = Field(20, ge=2)
@@ -63,7 +63,7 @@ class Job(Settings):
     """`published` leaks on purpose, as the papers do, so that the two can be compared."""
     seed: NonNegativeInt = Field(0, lt=2**31)
     model: Values = Field({})
-    """The recipe of both stages."""
+    """The recipe of every stage."""
     enhancer: Values = Field({})
     """Overrides `model` for this stage; a `kind` of its own replaces it."""
     strength: Values = Field({})
@@ -95,9 +95,9 @@ class Job(Settings):
 
     def space(self, stage: str) -> dict[str, list[Any] | Range]:
         """The part of the grid that applies to `stage`: not what its own table sets."""
-        other = "strength." if stage == "enhancer" else "enhancer."
-        fixed = dict(dotted(getattr(self, stage)))
-        entries = [(k, v) for k, v in self.grid.items() if not (k.startswith(other) or k in fixed)]
+        others = tuple(f"{name}." for name in ("enhancer", "strength") if name != stage)
+        fixed = dict(dotted(self._own(stage)))
+        entries = [(k, v) for k, v in self.grid.items() if not (k.startswith(others) or k in fixed)]
         return {key.removeprefix(f"{stage}."): values for key, values in entries}
 
     def grid_points(self, stage: str) -> list[Values]:
@@ -135,12 +135,15 @@ class Job(Settings):
 
     def recipe(self, stage: str, choice: Mapping[str, Any] | None = None) -> Recipe:
         """The recipe of `stage`, at one point of the grid."""
-        own = getattr(self, stage)
+        own = self._own(stage)
         inherits = own.get("kind") in (None, self.model.get("kind", own.get("kind")))
         values = self.model if inherits else {}
         for key, value in [*dotted(own), *(choice or {}).items()]:
             values = assign(values, key, value)
         return parse_recipe(values)
+
+    def _own(self, stage: str) -> Values:
+        return {"enhancer": self.enhancer, "strength": self.strength}.get(stage, {})
 
 
 def _plain(values: Any) -> Any:

@@ -54,7 +54,7 @@ def top_up(
         side = np.count_nonzero(targets == targets[members[0]])
         if (count := round((settings.rows / 2 - side) * len(members) / side)) > 0:
             generator = _generator(codes[members], Label(label), settings, worker, seed)
-            parts.append(generator.sample(count, seed * len(Label) + int(label)))
+            parts.append(generator.sample(count, 4 * seed + int(label)))
             sources.append(np.full(count, members[0]))
     like = np.concatenate(sources)
     return np.concatenate(parts), labels[like], targets[like]
@@ -78,4 +78,4 @@ def _teach(real: Examples, codes: Codes) -> NDArray[np.float64]:
         real = replace(real, folds=np.arange(len(real.folds)) % 2)
     teacher = learn_kmer(KmerRecipe(), real)
     line = calibrate(teacher.held_out_scores, real.targets, float(real.targets.mean()))
-    return probability(line.slope * teacher.model.score(codes) + line.intercept)
+    return probability(line(teacher.model.score(codes)))

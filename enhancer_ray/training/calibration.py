@@ -1,4 +1,4 @@
-"""Turning scores into probabilities."""
+"""Turning scores into probabilities, or into activity."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,13 @@ from scipy.special import expit
 from enhancer_ray.predictor.stage import Calibration
 
 _MIN_SLOPE = 1e-3
+
+
+def calibrate_activity(scores: NDArray[np.float64], targets: NDArray[np.float64]) -> Calibration:
+    """The least-squares line through held-out scores, kept rising as in `calibrate`."""
+    centred, scale = scores - scores.mean(), scores.std() or 1.0
+    slope = max((centred * targets).mean() / scale, _MIN_SLOPE * targets.std()) / scale
+    return Calibration(slope=slope, intercept=targets.mean() - slope * scores.mean())
 
 
 def calibrate(

@@ -19,12 +19,13 @@ class Examples:
     codes: Codes
     """Shape (examples, window)."""
     targets: NDArray[np.float64]
-    """1 is positive and 0 negative. A teacher's labels lie in between."""
+    """1 is positive and 0 negative, with a teacher's labels between; or standardised activity."""
     weights: NDArray[np.float64]
     folds: NDArray[np.intp]
     """Inner folds, from 0, that keep related rows together; or `ALWAYS_TRAIN`."""
     generated: int = 0
     """How many of the examples, at the end, are generated. None of them is ever held out."""
+    is_activity: bool = False
 
     @property
     def window(self) -> int:

@@ -1,11 +1,13 @@
 """Fit the `dacc-forest` kind: select DACC columns, then grow a forest on them."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 from sklearn.model_selection import PredefinedSplit
 
 from enhancer_ray.errors import DataError
@@ -27,6 +29,8 @@ def learn_forest(
     recipe: DaccForestRecipe, examples: Examples, worker: Worker, seed: int, task: str
 ) -> Learnt:
     """Select and grow without the first inner fold, to score it; then grow on every row."""
+    if examples.is_activity:  # Selection and the forest's log-odds take targets from 0 to 1.
+        examples = replace(examples, targets=rankdata(examples.targets) / len(examples.targets))
     held_out, steps = examples.inner_folds()[0], recipe.rounds + 2
     columns = Columns.of(resolve(recipe.properties), recipe.lag)
     rows = _draw(examples, ~held_out, recipe.selection_rows, seed)

@@ -1,4 +1,4 @@
-"""The training loop of every neural classifier, on one worker or many."""
+"""The training loop of every neural kind, on one worker or many."""
 
 import copy
 import math
@@ -93,7 +93,7 @@ class Trainer:
         acceleration = acceleration or Acceleration.suited_to(network, self.device)
         self.forward = acceleration.apply(worker.wrap(network))
         self.optimizer = _optimizer(network, recipe)
-        self.steps = 0
+        self.steps, self.is_activity = 0, examples.is_activity
         codes = torch.tensor(examples.codes, device=self.device)
         self.strands = torch.stack([codes, other_strand(codes)])
         self.targets = torch.tensor(examples.targets, dtype=torch.float32, device=self.device)
@@ -158,6 +158,8 @@ class Trainer:
         self.steps = state["steps"]
 
     def _loss(self, logits: Tensor, rows: Tensor) -> Tensor:
+        if self.is_activity:
+            return self.weights[rows] @ (logits - self.targets[rows]).square()
         return F.binary_cross_entropy_with_logits(
             logits, self.targets[rows], self.weights[rows], reduction="sum"
         )

@@ -16,8 +16,8 @@ from enhancer_ray.settings.compute import Compute
 from enhancer_ray.settings.job import Job
 from enhancer_ray.settings.job_files import load_job
 from enhancer_ray.training.worker import Worker
+from enhancer_ray.workflows.material import Material
 from enhancer_ray.workflows.placement import run_fit
-from enhancer_ray.workflows.train import Material
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,8 @@ from enhancer_ray.io.output import write_tables
 from enhancer_ray.predictor.predictor import Predictor
 from enhancer_ray.settings.job import Job
 from enhancer_ray.version import __version__
-from enhancer_ray.workflows.train import Material, with_metrics
+from enhancer_ray.workflows.material import Material
+from enhancer_ray.workflows.train import with_metrics
 
 
 def write_results(

@@ -20,10 +20,11 @@ from enhancer_ray.progress import Progress, silent
 from enhancer_ray.settings.compute import Compute
 from enhancer_ray.settings.job import Job
 from enhancer_ray.settings.job_files import JobLike
+from enhancer_ray.workflows.material import Material
 from enhancer_ray.workflows.placement import local_worker
 from enhancer_ray.workflows.published import leak_on_purpose
 from enhancer_ray.workflows.results import write_results
-from enhancer_ray.workflows.train import Material, configure, fit_predictor
+from enhancer_ray.workflows.train import configure, fit_predictor
 
 
 def tune(

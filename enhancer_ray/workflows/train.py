@@ -1,23 +1,20 @@
 """Train a predictor."""
 
-import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from enhancer_ray.datasets.dataset import Dataset
-from enhancer_ray.datasets.load import Data, load_dataset
-from enhancer_ray.datasets.splits import without_relatives
-from enhancer_ray.errors import DataError, UsageError
+from enhancer_ray.datasets.load import Data
+from enhancer_ray.errors import UsageError
 from enhancer_ray.evaluation.metrics import summarize
 from enhancer_ray.io.folder import Folder
-from enhancer_ray.io.model_file import Arrays
+from enhancer_ray.io.model_file import Stored
 from enhancer_ray.io.text import Source
-from enhancer_ray.models.model import restore
 from enhancer_ray.predictor.card import Card, TrainingData
 from enhancer_ray.predictor.predictor import Predictor
-from enhancer_ray.predictor.stage import Calibration, Stage
+from enhancer_ray.predictor.stage import Stage
 from enhancer_ray.progress import Progress, silent
 from enhancer_ray.settings.base import digest
 from enhancer_ray.settings.compute import Compute, separate
@@ -26,9 +23,8 @@ from enhancer_ray.settings.job_files import JobLike, load_job
 from enhancer_ray.settings.recipe import Recipe
 from enhancer_ray.training.fit import fit
 from enhancer_ray.training.worker import Worker
+from enhancer_ray.workflows.material import Material
 from enhancer_ray.workflows.placement import run_fit
-
-log = logging.getLogger(__name__)
 
 
 def train(
@@ -67,41 +63,6 @@ def configure(job: JobLike, settings: Mapping[str, Any]) -> tuple[Job, Compute]:
     return load_job(job, given), Compute.parse(where, "options")
 
 
-@dataclass(frozen=True)
-class Material:
-    """The rows to learn from, and a test set to which none of them is related."""
-
-    data: Dataset
-    test: Dataset | None
-    dropped: int
-    stages: list[str]
-
-    @classmethod
-    def gather(cls, job: Job, data: Data | None, test: Data | None) -> Self:
-        if data is None and not job.data:
-            raise UsageError("no data was given, and the job names none")
-        whole = rows = load_dataset(job.data if data is None else data, job.labels)
-        log.info("%s: %s", whole.name, whole.describe())
-        if conflicts := whole.conflicts().sum():
-            log.warning("%d rows have a copy under another label; `audit` names them", conflicts)
-        allowed, held_out = whole.require_stages(), None
-        stages = [stage for stage in allowed if stage in (job.stages or allowed)]
-        if test is not None or job.test:
-            held_out = load_dataset(job.test if test is None else test, job.labels)
-            if not set(held_out.stages) & set(stages):
-                raise DataError(
-                    f"{held_out.name}: testing the {' or '.join(stages)} stage needs both its "
-                    f"classes, and there are {held_out.describe()}"
-                )
-            rows = whole if job.protocol == "published" else without_relatives(whole, held_out)
-        if missing := {*job.stages, *stages} - set(rows.stages):
-            raise DataError(
-                f"{rows.name}: the {missing.pop()} stage needs both of its classes, but there "
-                f"are {rows.describe()} to train on"
-            )
-        return cls(rows, held_out, len(whole) - len(rows), stages)
-
-
 def fit_predictor(
     material: Material,
     recipes: Mapping[str, Recipe],
@@ -123,9 +84,15 @@ def fit_predictor(
         progress=progress,
     )
     stages = {
-        stage: Stage(restore(recipe, data.window, arrays, compute.own_device), calibration)
-        for stage, (recipe, arrays, calibration) in fitted.items()
+        name: Stage.restore(stored, data.window, compute.own_device)
+        for name, stored in fitted.items()
     }
+    return assemble(stages, material, job)
+
+
+def assemble(stages: dict[str, Stage], material: Material, job: Job) -> Predictor:
+    """Give fitted stages their card, and the fingerprints of what they learnt from."""
+    data = material.data
     source = TrainingData(
         name=data.name, sha256=data.digest, rows=data.counts(), dropped=material.dropped
     )
@@ -139,7 +106,8 @@ def with_metrics(predictor: Predictor, metrics: dict[str, Any]) -> Predictor:
 
 def _fit_stages(
     recipes: Mapping[str, Recipe], data: Dataset, seed: int, worker: Worker
-) -> dict[str, tuple[Recipe, Arrays, Calibration]]:
-    """Return plain arrays, since the caller's machine may lack the worker's GPU."""
-    stages = {name: fit(recipe, data, name, worker, seed).stage for name, recipe in recipes.items()}
-    return {name: (s.model.recipe, s.model.arrays(), s.calibration) for name, s in stages.items()}
+) -> dict[str, Stored]:
+    return {
+        name: fit(recipe, data, name, worker, seed).stage.stored()
+        for name, recipe in recipes.items()
+    }

@@ -1,0 +1,1 @@
+"""What a model says of genomes: scans, the effects of variants, and explanations."""
