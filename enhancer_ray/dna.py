@@ -93,6 +93,8 @@ class Windows:
     """Shape (windows, length). Padding is `UNKNOWN`."""
     rows: NDArray[np.intp]
     """The sequence that each window came from. One that cannot be scored has no window."""
+    starts: NDArray[np.intp]
+    """Where each window begins in its sequence; below 0 if padding comes first."""
     known: NDArray[np.intp]
     """The known bases of each window."""
     row_count: int
@@ -162,16 +164,17 @@ class Sequences:
         """Cover each sequence with windows of `length`, leaving out those too blank to score."""
         if (self.lengths == length).all():
             rows, codes = np.arange(len(self)), self.codes.reshape(-1, length)
+            starts = np.zeros_like(rows)
         else:
-            rows, codes = self._tile(length)
+            rows, starts, codes = self._tile(length)
         if codes.max(initial=0) < UNKNOWN:
-            return Windows(codes, rows, np.full(len(rows), length), len(self))
+            return Windows(codes, rows, starts, np.full(len(rows), length), len(self))
         unknown = codes == UNKNOWN
         usable = (~_any_in_run(unknown, MAX_K)).sum(axis=1) > MIN_BASES - MAX_K
         known = length - unknown.sum(axis=1)
-        return Windows(codes[usable], rows[usable], known[usable], len(self))
+        return Windows(codes[usable], rows[usable], starts[usable], known[usable], len(self))
 
-    def _tile(self, length: int) -> tuple[NDArray[np.intp], Codes]:
+    def _tile(self, length: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Codes]:
         """Space windows evenly, in a pattern that is its own mirror image.
 
         The reverse complement of a sequence then gets the reverse complements of its windows, and
@@ -195,7 +198,7 @@ class Sequences:
         first, columns = -starts[short, None], np.arange(length)
         outside = (columns < first) | (columns >= first + lengths[rows[short], None])
         codes[short] = np.where(outside, UNKNOWN, codes[short])
-        return rows, codes
+        return rows, starts, codes
 
 
 def _offsets(lengths: NDArray[np.intp]) -> NDArray[np.intp]:
