@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import repeat
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -19,7 +19,8 @@ _COLUMNS = ["chrom", "pos", "id", "ref", "alt"]
 _NAMES = "CHROM, POS, ID, REF and ALT"
 _PADDING = ' "'  # Spreadsheets quote the cells that hold a comma.
 _POSITION = r"[0-9]{1,15}"
-_RECORD = re.compile(rf'([^#"\s]\S*)\t({_POSITION})\t(\S+)\t([^"\s]+)\t([^"\s]+)(?:\t|$)')
+_CELL = r'([^\t\n "]++)'
+_TIDY = re.compile(rf"(?m)^(?!#){_CELL}\t({_POSITION})\t{_CELL}\t{_CELL}\t{_CELL}(?:\t.*+)?\n")
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,14 @@ class Alleles:
     alts: Sequence[str]
 
     @classmethod
-    def of_records(cls, records: Sequence[Sequence[str]]) -> Self:
-        """From the five cells of each record, in which commas part the ALT alleles."""
-        chroms, positions, ids, refs, alts = zip(*records, strict=True) if records else [()] * 5
+    def of_cells(cls, cells: list[str]) -> Self:
+        """From five cells a record, end to end. Commas part a record's ALT alleles."""
+        *shared, alts = (cells[column::5] for column in range(5))
         if "," in "".join(alts):
-            rows = (
-                [(*r[:4], alt) for alt in r[4].split(",")] if "," in r[4] else [r] for r in records
-            )
-            return cls.of_records(list(chain.from_iterable(rows)))
+            counts = np.fromiter(map(str.count, alts, repeat(",")), np.intp) + 1
+            shared = [np.array(column, object).repeat(counts).tolist() for column in shared]
+            alts = ",".join(alts).split(",")
+        chroms, positions, ids, refs = shared
         return cls(chroms, np.fromiter(map(int, positions), np.int64), ids, refs, alts)
 
     def __len__(self) -> int:
@@ -57,17 +58,21 @@ def read_vcf(source: Source) -> Iterator[Alleles]:
     """Stream a file, sorted or not, about a megabyte at a time. `-` is standard input."""
     name, count = name_of(source), 0
     for chunk in read_chunks(source):
-        lines = chunk.split("\n")[:-1]
-        records = [
-            match.groups() if match else _untidy(lines[row], name, count + row + 1)
-            for row, match in enumerate(map(_RECORD.match, lines))
-        ]
-        count += len(lines)
-        yield Alleles.of_records(list(filter(None, records)))
+        # For each tidy record: the text that lay before it, then its five cells.
+        pieces = _TIDY.split(chunk)
+        if any(pieces[::6]):
+            lines = enumerate(chunk.split("\n"), count + 1)
+            pieces = [cell for number, line in lines for cell in _cells(line, name, number)]
+        else:
+            del pieces[::6]
+        count += chunk.count("\n")
+        yield Alleles.of_cells(pieces)
 
 
-def _untidy(line: str, source: str, number: int) -> Sequence[str]:
-    """The cells of a record that was typed or saved by a spreadsheet; none for any other line."""
+def _cells(line: str, source: str, number: int) -> Sequence[str]:
+    """The five cells of a record, even one typed or saved by a spreadsheet; none for a header."""
+    if match := _TIDY.match(f"{line}\n"):
+        return match.groups()
     cells = line.split("\t" if "\t" in line.strip() else None, 5)[:5]
     cells = list(map(str.strip, cells, repeat(_PADDING)))
     names = [cell.lstrip("#").lower() for cell in cells]
@@ -91,7 +96,7 @@ def frame_alleles(frame: "DataFrame") -> Alleles:
     cells = named.reindex(columns=_COLUMNS).convert_dtypes().astype("string").fillna(".")
     for position in cells["pos"][~cells["pos"].str.fullmatch(_POSITION)]:
         raise DataError(f"DataFrame: {_bad_position(position)}")
-    return Alleles.of_records(cells.to_numpy().tolist())
+    return Alleles.of_cells(cells.to_numpy().ravel().tolist())
 
 
 def _bad_position(text: str) -> str:

@@ -95,7 +95,7 @@ def _placed(parts: Iterable[Alleles], source: str, genome: Genome, window: int) 
         is_matched |= bool((placed.statuses != Status.NO_CONTIG).any())
         yield placed
     if first is None:
-        yield place(Alleles.of_records([]), genome, window)
+        yield place(Alleles.of_cells([]), genome, window)
     elif not is_matched:
         raise genome.no_match(source, first.chroms)
 
