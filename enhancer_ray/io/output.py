@@ -1,17 +1,17 @@
 """Result tables, streamed as TSV, CSV, JSON Lines or Parquet."""
 
-import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import orjson
 from xopen import xopen
 
+from enhancer_ray.errors import UsageError
 from enhancer_ray.io.atomic import open_atomic
 from enhancer_ray.io.text import Source
 
@@ -19,23 +19,31 @@ Column = Sequence[str | None] | np.ndarray
 """Text as a list, in which `None` is missing, or numbers as an array, in which NaN is."""
 Table = Mapping[str, Column]
 
-_COMPRESSIONS: dict[str, Any] = {".gz": "gz", ".bz2": "bz2", ".xz": "xz"}
-_FORMULA = re.compile(r"^(?=[=+\-@\t\r])", re.MULTILINE)
+_COMPRESSIONS: dict[str, Any] = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
+_NOT_WRITTEN = {".xlsx": ".csv", ".xls": ".csv", ".json": ".jsonl", ".zip": ".tsv.gz"}
+_FORMULA = tuple("=+-@\t\r")
+_DIGITS = 6
+_POWERS = np.array(
+    [10**exponent for exponent in range(23)], float
+)  # All that a float holds exactly.
+_ROW_GROUP_BYTES = 1 << 23
 
 
 def write_tables(batches: Iterable[Table], target: Source = "-") -> None:
     """Write one or more batches of rows as one table, in the format that `target` ends with."""
-    batches = iter(batches)
-    first = next(batches)  # Most bad input fails here, before any output exists.
     path = Path(str(target).lower())
     ending = path.with_suffix("").suffix if path.suffix in _COMPRESSIONS else path.suffix
+    if ending in _NOT_WRITTEN:
+        raise UsageError(f"cannot write {ending} files; end {target} with {_NOT_WRITTEN[ending]}")
+    batches = iter(batches)
+    first = next(batches)  # Most bad input fails here, before any output exists.
     with open_output(target) as stream:
         _WRITERS.get(ending, _WRITERS[".tsv"])(list(first), chain([first], batches), stream)
 
 
 @contextmanager
 def open_output(target: Source) -> Iterator[IO[bytes]]:
-    """Open `target` atomically, compressing if it ends in `.gz`, `.bz2` or `.xz`."""
+    """Open `target` atomically, compressing if it ends in `.gz`, `.bz2`, `.xz` or `.zst`."""
     compression = _COMPRESSIONS.get(Path(target).suffix.lower())
     with open_atomic(target) as stream:
         if compression is None:
@@ -60,34 +68,71 @@ def write_delimited(
     delimiter: str, names: list[str], batches: Iterable[Table], stream: IO[bytes]
 ) -> None:
     """Write a header and the rows of `batches`, with `NA` for what is missing."""
-    stream.write(f"{delimiter.join(_escape(names, delimiter))}\n".encode())
+    stream.write(f"{delimiter.join(_text_cells(names, delimiter))}\n".encode())
     for table in batches:
-        columns = [_cells(column, delimiter) for column in table.values()]
-        lines = map(delimiter.join, zip(*columns, strict=True))
-        stream.write("\n".join([*lines, ""]).encode())
+        parts: list[Sequence[str]] = []
+        for dtype, run in groupby(table.values(), lambda column: getattr(column, "dtype", "text")):
+            if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+                parts.append(_number_rows(np.column_stack(list(run)), delimiter))
+            else:
+                parts += [_text_cells(column, delimiter) for column in run]
+        stream.write("\n".join([*map(delimiter.join, zip(*parts, strict=True)), ""]).encode())
 
 
-def _cells(column: Column, delimiter: str) -> Sequence[str]:
-    if not isinstance(column, np.ndarray):
-        return _escape(["NA" if text is None else text for text in column], delimiter)
-    if column.dtype.kind != "f":
-        return list(map(str, column.tolist()))
-    return ("%.6g " * len(column) % tuple(column.tolist())).replace("nan", "NA").split()
+def _number_rows(matrix: np.ndarray, delimiter: str) -> list[str]:
+    """Each row as delimited text. orjson formats numbers five times as fast as Python does."""
+    if not len(matrix):
+        return []
+    if matrix.dtype.kind == "f":
+        matrix = _round(matrix.astype(np.float64, copy=False))
+    if matrix.shape[1] == 1:
+        return _as_json(matrix.ravel())[1:-1].split(",")
+    return _as_json(matrix)[2:-2].replace(",", delimiter).split(f"]{delimiter}[")
 
 
-def _escape(texts: Sequence[str], delimiter: str) -> Sequence[str]:
+def _as_json(numbers: np.ndarray) -> str:
+    text = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return text.replace("null", "NA") if "n" in text else text
+
+
+def _round(values: np.ndarray) -> np.ndarray:
+    """To `_DIGITS` significant digits."""
+    sizes = np.where(np.isfinite(values) & (values != 0), np.abs(values), 1)
+    places = _DIGITS - 1 - np.floor(np.log10(sizes)).astype(np.intp)
+    is_extreme = (places < 0) | (places >= len(_POWERS))
+    scales = _POWERS.take(places, mode="clip")
+    rounded = np.rint(values * scales) / scales + 0.0  # Adding 0 turns -0 into 0.
+    rounded[is_extreme] = [float(f"{value:.{_DIGITS}g}") for value in values[is_extreme].tolist()]
+    return rounded
+
+
+def _text_cells(column: Any, delimiter: str) -> Sequence[str]:
     """Quote cells that need it. In CSV, which spreadsheets open, keep formulas as text too."""
-    if delimiter == "," and _FORMULA.search("\n".join(texts)):
-        texts = [f"'{text}" if _FORMULA.match(text) else text for text in texts]
-    special = re.compile(f'[{delimiter}"\r\n]')
-    if not special.search("".join(texts)):
+    try:
+        texts, joined = column, "".join(column)
+    except TypeError:
+        texts = ["NA" if text is None else str(text) for text in column]
+        joined = "".join(texts)
+    if delimiter == "," and any(sign in joined for sign in _FORMULA):
+        texts = [f"'{text}" if text.startswith(_FORMULA) else text for text in texts]
+    special = {mark for mark in f'{delimiter}"\r\n' if mark in joined}
+    if not special:
         return texts
-    return ['"{}"'.format(t.replace('"', '""')) if special.search(t) else t for t in texts]
+    return [t if special.isdisjoint(t) else '"{}"'.format(t.replace('"', '""')) for t in texts]
 
 
 def _write_json_lines(names: list[str], batches: Iterable[Table], stream: IO[bytes]) -> None:
+    keys = (orjson.dumps(name).replace(b"%", b"%%") for name in names)
+    template = b"{" + b",".join(key + b":%b" for key in keys) + b"}\n"
     for table in batches:
-        stream.write("".join(f"{json.dumps(row)}\n" for row in rows_of(table)).encode())
+        rows = zip(*map(_json_cells, table.values()), strict=True)
+        stream.write(b"".join(map(template.__mod__, rows)))
+
+
+def _json_cells(column: Column) -> list[bytes]:
+    values = column.tolist() if isinstance(column, np.ndarray) else list(column)
+    # Indenting puts each value on a line of its own, and JSON text cannot hold a raw line break.
+    return orjson.dumps(values, option=orjson.OPT_INDENT_2)[4:-2].split(b",\n  ") if values else []
 
 
 def _write_parquet(names: list[str], batches: Iterable[Table], stream: IO[bytes]) -> None:
@@ -100,9 +145,16 @@ def _write_parquet(names: list[str], batches: Iterable[Table], stream: IO[bytes]
 
     tables = (pa.table(list(map(convert, table.values())), names) for table in batches)
     first = next(tables)
-    with pq.ParquetWriter(stream, first.schema) as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
+    texts = [field.name for field in first.schema if field.type == pa.string()]
+    with pq.ParquetWriter(stream, first.schema, use_dictionary=texts) as writer:
+        group, size = [first], first.get_total_buffer_size()
+        for table in tables:
+            if size >= _ROW_GROUP_BYTES:
+                writer.write_table(pa.concat_tables(group))
+                group, size = [], 0
+            group.append(table)
+            size += table.get_total_buffer_size()
+        writer.write_table(pa.concat_tables(group))
 
 
 _WRITERS: dict[str, Callable[[list[str], Iterable[Table], IO[bytes]], None]] = {
