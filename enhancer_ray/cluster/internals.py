@@ -1,10 +1,14 @@
-"""Every private name of Ray that starting and sizing a cluster needs. Tests cover each."""
+"""Every private name of Ray that this project uses, which is why Ray is held to one minor version.
+
+Serve's names are imported where they are used, so that training does not wait for them.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
 
 from ray._private import ray_constants, state
+from ray._private.authentication.authentication_utils import is_token_auth_enabled
 from ray._private.node import Node
 
 
@@ -29,3 +33,23 @@ def autoscaler_limits() -> list[tuple[dict[str, float], int]]:
     config = state.state.get_cluster_config()
     groups = config.node_group_configs if config else []
     return [(dict(group.resources), group.max_count) for group in groups if group.max_count]
+
+
+def wants_token() -> bool:
+    """Whether Ray's ports refuse a caller who lacks its token."""
+    return is_token_auth_enabled()
+
+
+def listening_on() -> tuple[str, int] | None:
+    """The host and port of the Serve instance, if one is running."""
+    from ray.serve.context import _get_global_client
+
+    client = _get_global_client(raise_if_no_controller_running=False)
+    return (client.http_config.host or "0.0.0.0", client.http_config.port) if client else None
+
+
+def haproxy_binary() -> str:
+    """The path of the HAProxy that Serve would start."""
+    from ray.serve._private.haproxy import get_haproxy_binary
+
+    return get_haproxy_binary()

@@ -20,13 +20,12 @@ from unittest.mock import patch
 import ray
 import yaml
 from ray import serve
-from ray._private.authentication.authentication_utils import is_token_auth_enabled
-from ray.serve._private.haproxy import get_haproxy_binary
 from ray.serve.exceptions import DeploymentUnavailableError
 
+from enhancer_ray.cluster.internals import haproxy_binary, listening_on, wants_token
 from enhancer_ray.errors import DataError, UsageError
 from enhancer_ray.predictor.predictor import Predictor
-from serve_app.app import API, application, listening_on
+from serve_app.app import API, application
 from serve_app.settings import ServeSettings
 
 CONFIG = yaml.safe_load((files("serve_app") / "config.yaml").read_text())
@@ -116,7 +115,7 @@ def _environment(host: str, folder: str) -> dict[str, str]:
     # Replicas listen on `host`, and HAProxy looks for them at their nodes' addresses.
     nodes = {node["NodeManagerAddress"] for node in ray.nodes() if node["Alive"]}
     is_reachable = host == "0.0.0.0" or nodes == {host}
-    if not (sys.platform == "linux" and is_reachable and is_token_auth_enabled()):
+    if not (sys.platform == "linux" and is_reachable and wants_token()):
         return switches
     return {
         **switches,
@@ -137,7 +136,7 @@ def _tether(script: Path) -> dict[str, str]:
     """Have HAProxy die with Ray. After `kill -9` it would otherwise hold the port for good."""
     if not (setpriv := shutil.which("setpriv")):
         return {}
-    command = shlex.join([setpriv, "--pdeathsig", "KILL", get_haproxy_binary()])
+    command = shlex.join([setpriv, "--pdeathsig", "KILL", haproxy_binary()])
     script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     script.chmod(0o700)
     # /tmp can forbid programs, and BusyBox's setpriv lacks the option.
