@@ -1,4 +1,4 @@
-"""The Ray Serve application: one deployment for a cheap model, three for a neural one."""
+"""The Ray Serve application: one deployment, and for a neural model one more for each stage."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,18 +8,18 @@ from fastapi import FastAPI
 from prometheus_client.core import Metric
 from ray import serve
 from ray.serve.config import BackpressureConfig
-from ray.serve.context import _get_global_client
 from ray.serve.handle import DeploymentHandle
 
 from enhancer_ray import Predictor, UsageError, load
+from enhancer_ray.cluster.internals import listening_on
 from enhancer_ray.cluster.resources import Capacity
-from enhancer_ray.dna import Sequences
+from enhancer_ray.predictor.load import DEFAULT_MODEL
 from serve_app.api import create_api
 from serve_app.guard import hash_key
 from serve_app.release import Release
-from serve_app.scoring import Scorer, local_scorers
+from serve_app.scoring import local_scorers
 from serve_app.settings import ServeSettings, api_key_for
-from serve_app.stages import CALLS_PER_REPLICA, RemoteScorer, StageReplica
+from serve_app.stages import CALLS_PER_REPLICA, StageReplica, remote_scorer
 
 API = "api"
 
@@ -32,7 +32,7 @@ _NO_QUEUE = 4096
 def build(args: Mapping[str, Any]) -> serve.Application:
     """The `import_path` of the config file. `args` is `model` and any of `ServeSettings`."""
     values = dict(args)
-    model = values.pop("model", "liu")
+    model = values.pop("model", DEFAULT_MODEL)
     settings = ServeSettings.parse(values, "args")
     return application(load(model, "cpu"), settings)
 
@@ -65,12 +65,6 @@ def application(predictor: Predictor, settings: ServeSettings) -> serve.Applicat
     return api.bind(release, stages, settings, hash_key(key) if key else None)
 
 
-def listening_on() -> tuple[str, int] | None:
-    """The host and port of the Serve instance, if one is running. Ray has no public accessor."""
-    client = _get_global_client(raise_if_no_controller_running=False)
-    return (client.http_config.host or "0.0.0.0", client.http_config.port) if client else None
-
-
 def _sized(settings: ServeSettings, stages: int) -> ServeSettings:
     """Fill in what depends on the cluster. Serve would wait forever for room that it lacks."""
     capacity = Capacity.of_cluster()
@@ -85,7 +79,7 @@ def _sized(settings: ServeSettings, stages: int) -> ServeSettings:
     if on_gpu:
         gpu_slots = capacity.slots(_CPU_SHARE, settings.gpu_share)
         if stages >= gpu_slots:
-            raise UsageError("the GPUs have no room for both stages and an update; lower gpu_share")
+            raise UsageError("the GPUs have no room for every stage and an update; lower gpu_share")
         room = gpu_slots // 4  # Two stages, and as many replacements.
     most = settings.max_stage_replicas or max(1, room)
     device = "cuda" if on_gpu else "cpu"
@@ -118,14 +112,12 @@ class ApiReplica:
         key_hash: bytes | None,
     ) -> None:
         at_once = CALLS_PER_REPLICA * (settings.max_stage_replicas or 1)
-        scorers: dict[str, Scorer] = {
-            name: RemoteScorer(handle, release.files[name], settings.batch_windows, at_once)
+        scorers = {
+            name: remote_scorer(handle, release.files[name], settings.batch_windows, at_once)
             for name, handle in stages.items()
-        } or local_scorers(release)
-        window = release.readout.window
-        trial = Sequences.from_matrix(np.zeros((1, window), np.uint8)).windows(window)
+        } or local_scorers(release, settings.batch_windows)
         for score in scorers.values():
-            await score(trial)
+            await score(np.zeros((1, release.readout.window), np.uint8))
         gather = self._gather_metrics if settings.replicas > 1 else None
         self._api = create_api(release, scorers, settings, key_hash, gather)
 

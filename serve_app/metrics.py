@@ -1,17 +1,23 @@
 """Prometheus metrics. They hold counts, and never a sequence or an id."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from types import SimpleNamespace
 
 import numpy as np
 import prometheus_client as prometheus
-from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.core import (
+    CounterMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+    SummaryMetricFamily,
+)
 
+from enhancer_ray.datasets.labels import ACTIVITY
 from enhancer_ray.io.output import Table
 from enhancer_ray.predictor.predictor import COLUMNS
 
-_ROUTES = {"/", "/v1/predict", "/v1/model", "/healthz", "/metrics"}
+_ROUTES = {"/", "/v1/predict", "/v1/explain", "/v1/model", "/healthz", "/metrics"}
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _PROBABILITIES = np.arange(1, 11) / 10
 
@@ -19,7 +25,7 @@ _PROBABILITIES = np.arange(1, 11) / 10
 class Metrics:
     """Of one replica."""
 
-    def __init__(self) -> None:
+    def __init__(self, stages: Collection[str]) -> None:
         self._requests = prometheus.Counter(
             "enhancer_ray_requests", "HTTP requests.", ["route", "status"], registry=None
         )
@@ -32,8 +38,8 @@ class Metrics:
         )
         # Tallied a table at a time: the client library's call for each value outweighs the model.
         self._labels: Counter[str | None] = Counter()
-        self._buckets = {name: np.zeros(len(_PROBABILITIES), int) for name in COLUMNS}
-        self._sums = dict.fromkeys(COLUMNS, 0.0)
+        self._buckets = {name: np.zeros(len(_PROBABILITIES), int) for name in stages}
+        self._sums = dict.fromkeys(stages, 0.0)
 
     def count_request(self, path: str, status: int, seconds: float) -> None:
         route = path if path in _ROUTES else "other"  # Callers must not be able to add series.
@@ -41,9 +47,15 @@ class Metrics:
         self._seconds.labels(route).observe(seconds)
 
     def count_rows(self, table: Table) -> None:
+        if ACTIVITY in table:
+            values = np.asarray(table[ACTIVITY])
+            missing = np.isnan(values).sum()
+            self._labels.update({"scored": len(values) - missing, None: missing})
+            self._sums[ACTIVITY] += np.nansum(values)
+            return
         self._labels.update(table["label"])
-        for name, column in COLUMNS.items():
-            values = np.sort(np.asarray(table[column]))  # NaN goes last, past every bucket.
+        for name in self._buckets:
+            values = np.sort(np.asarray(table[COLUMNS[name]]))  # NaN goes last, past every bucket.
             below = values.searchsorted(_PROBABILITIES, "right")
             self._buckets[name] += below
             self._sums[name] += values[: below[-1]].sum()
@@ -52,13 +64,19 @@ class Metrics:
         rows = CounterMetricFamily("enhancer_ray_sequences", "Rows answered.", labels=["label"])
         for label, count in self._labels.items():
             rows.add_metric([label or "not scored"], count)
+        return [*self._requests.collect(), *self._seconds.collect(), rows, self._scores()]
+
+    def _scores(self) -> Metric:
+        if ACTIVITY in self._sums:  # Its units are the training data's, so no buckets would fit.
+            count, total = self._labels["scored"], self._sums[ACTIVITY]
+            return SummaryMetricFamily("enhancer_ray_activity", "Activity answered.", count, total)
         scores = HistogramMetricFamily(
             "enhancer_ray_probability", "Probabilities answered.", labels=["stage"]
         )
         for name, counts in self._buckets.items():
             buckets = [*zip(map(str, _PROBABILITIES), counts, strict=True), ("+Inf", counts[-1])]
             scores.add_metric([name], buckets, self._sums[name])
-        return [*self._requests.collect(), *self._seconds.collect(), rows, scores]
+        return scores
 
 
 def expose(replicas: Mapping[str, Iterable[Metric]]) -> bytes:

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from enhancer_ray import DataError, Predictor, load
-from enhancer_ray.dna import Sequences
 from enhancer_ray.predictor.predictor import Readout
+from enhancer_ray.predictor.stage import Stage
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,10 @@ class Release:
     """Changes whenever the model does."""
     card: dict[str, Any]
     readout: Readout
+    lead: str
     neural: bool
+    linear: bool
+    """Whether every stage is a look-up table, which scores a window in a microsecond."""
     files: dict[str, bytes]
     """A model file for each stage, so that a replica loads only the stage that it runs."""
 
@@ -33,21 +36,23 @@ class Release:
                 files[name] = Path(folder, name).read_bytes()
         digest = hashlib.sha256(b"".join(files.values())).hexdigest()[:16]
         neural = any(stage.model.recipe.neural for stage in predictor.stages.values())
-        return cls(digest, predictor.describe(), predictor.readout, neural, files)
+        linear = all(stage.table for stage in predictor.stages.values())
+        card, readout = predictor.describe(), predictor.readout
+        return cls(digest, card, readout, predictor.lead, neural, linear, files)
 
 
-def open_stage(file: bytes, device: str) -> Predictor:
+def open_stage(file: bytes, device: str) -> Stage:
     """One of `Release.files`, warmed up."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "stage.safetensors")
         path.write_bytes(file)
         predictor = load(path, device)
     _try_out(predictor)
-    return predictor
+    return predictor.stages[predictor.lead]
 
 
 def _try_out(predictor: Predictor) -> None:
     codes = np.random.default_rng(0).integers(4, size=(2, predictor.window), dtype=np.uint8)
-    for name, logits in predictor.logits(Sequences.from_matrix(codes)).items():
-        if not np.isfinite(logits).all():
+    for name, stage in predictor.stages.items():
+        if not np.isfinite(stage.score(codes)).all():
             raise DataError(f"{predictor.card.name}: its {name} stage gives no numbers; retrain it")

@@ -15,12 +15,12 @@ from pydantic import (
 )
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic needs this one.
 
-from enhancer_ray import DataError
 from enhancer_ray.io.records import parse_records
 from serve_app.settings import Limits
 
 JSON = "application/json"
 FASTA = "text/x-fasta"
+SVG = "image/svg+xml"
 TSV = "text/tab-separated-values"
 
 # curl sends the second of these when it is told nothing.
@@ -61,15 +61,40 @@ class ModelName(BaseModel):
 class Row(BaseModel):
     id: str
     length: int
-    p_enhancer: float | None
-    p_strong: float | None = Field(description="Conditional on being an enhancer.")
-    label: Literal["non-enhancer", "weak", "strong", "enhancer"] | None
     status: str = Field(description="`ok`, what was done, or why the row was not scored.")
 
 
-class Answer(BaseModel):
+class ClassRow(Row):
+    p_enhancer: float | None
+    p_strong: float | None = Field(description="Conditional on being an enhancer.")
+    label: Literal["non-enhancer", "weak", "strong", "enhancer"] | None
+
+
+class ActivityRow(Row):
+    activity: float | None = Field(description="In the units of the training data.")
+
+
+class Predictions(BaseModel):
     model: ModelName
-    predictions: list[Row]
+    predictions: list[ClassRow] | list[ActivityRow]
+
+
+class BaseRow(BaseModel):
+    """Under each base, the score with it in place of `ref`, less the score as it is."""
+
+    id: str
+    position: int = Field(description="From 1.")
+    ref: Literal["A", "C", "G", "T", "N"]
+    A: float | None
+    C: float | None
+    G: float | None
+    T: float | None
+
+
+class Effects(BaseModel):
+    model: ModelName
+    stage: str
+    effects: list[BaseRow]
 
 
 class ModelCard(ModelName):
@@ -87,7 +112,7 @@ class Problem(BaseModel):
 
 
 def read_body(body: bytes, content_type: str, limits: Limits) -> tuple[list[str], list[str]]:
-    """The ids and texts of a request. Raises `HTTPException`."""
+    """The ids and texts of a request. Raises `HTTPException` or `DataError`."""
     body = body.removeprefix(codecs.BOM_UTF8)
     media = content_type.partition(";")[0].strip().lower()
     if media != JSON and media not in _UNTYPED and not media.startswith("text/"):
@@ -126,8 +151,6 @@ def _read_text(body: bytes, limits: Limits) -> tuple[list[str], list[str]]:
             _check_count(len(ids), limits.max_sequences, "sequences")
     except UnicodeDecodeError:
         raise HTTPException(400, "the body is not UTF-8 text; send it uncompressed") from None
-    except DataError as error:
-        raise HTTPException(422, str(error)) from None
     return ids, texts
 
 

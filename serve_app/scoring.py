@@ -8,14 +8,17 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from enhancer_ray.dna import NotDnaError, Sequences, Windows
+from enhancer_ray.dna import Codes, NotDnaError, Sequences
+from enhancer_ray.genome.explain import Explanation, Passages, compare, mutants
 from enhancer_ray.io.output import Table
+from enhancer_ray.predictor.stage import Stage
 from serve_app.release import Release, open_stage
+from serve_app.settings import ServeSettings
 
 T = TypeVar("T")
-Logits = NDArray[np.float64]
-Scorer = Callable[[Windows], Awaitable[Logits]]
-"""One stage's log-odds for each sequence."""
+Scores = NDArray[np.float64]
+Scorer = Callable[[Codes], Awaitable[Scores]]
+"""`Stage.score`, wherever it runs."""
 
 _BRIEF = 1 << 17
 """Bytes of DNA that take about a millisecond. A thread would cost more than it saves."""
@@ -26,18 +29,27 @@ async def run(size: int, work: Callable[..., T], *arguments: Any) -> T:
     return work(*arguments) if size <= _BRIEF else await asyncio.to_thread(work, *arguments)
 
 
-def local_scorers(release: Release) -> dict[str, Scorer]:
+def in_pieces(score: Scorer, windows: int) -> Scorer:
+    """A piece at a time, so that a long request lets others by and stops when it is cancelled."""
+
+    async def whole(codes: Codes) -> Scores:
+        starts = range(0, len(codes), windows)
+        return np.concatenate([[], *[await score(codes[at : at + windows]) for at in starts]])
+
+    return whole
+
+
+def local_scorers(
+    release: Release, windows: int = ServeSettings().batch_windows
+) -> dict[str, Scorer]:
     """Every stage, on this process's CPU."""
 
-    async def score(logits: Callable[[Windows], Logits], windows: Windows) -> Logits:
-        if release.neural:
-            return await asyncio.to_thread(logits, windows)
-        return await run(windows.codes.size, logits, windows)
+    def scorer(stage: Stage) -> Scorer:
+        if stage.table:
+            return lambda codes: run(codes.size, stage.score, codes)
+        return in_pieces(partial(asyncio.to_thread, stage.score), windows)
 
-    return {
-        name: partial(score, open_stage(file, "cpu").stages[name].logits)
-        for name, file in release.files.items()
-    }
+    return {name: scorer(open_stage(file, "cpu")) for name, file in release.files.items()}
 
 
 async def predict(
@@ -54,21 +66,32 @@ async def predict(
     readout = release.readout
     sequences, faults = await run(sum(map(len, texts)), _encode, texts)
     windows = await run(sequences.codes.size, sequences.windows, readout.window)
+
+    async def score(stage: str) -> Scores:
+        return windows.mean(await scorers[stage](windows.codes))
+
     if cascade and len(scorers) == 2:
-        logits = {"enhancer": await scorers["enhancer"](windows)}
+        logits = {"enhancer": await score("enhancer")}
         keep = readout.calls("enhancer", logits["enhancer"])[windows.rows]
-        passed = Windows(windows.codes[keep], windows.rows[keep], windows.known[keep], len(ids))
-        logits["strength"] = await scorers["strength"](passed)
-    elif release.neural:
-        scores = await asyncio.gather(*(score(windows) for score in scorers.values()))
-        logits = dict(zip(scorers, scores, strict=True))
-    else:  # Two tasks would cost more than the stages do.
-        logits = {name: await score(windows) for name, score in scorers.items()}
+        strengths = np.full(len(keep), np.nan)
+        strengths[keep] = await scorers["strength"](windows.codes[keep])
+        logits["strength"] = windows.mean(strengths)
+    elif release.linear:  # Two tasks would cost more than the stages do.
+        logits = {name: await score(name) for name in scorers}
+    else:
+        logits = dict(zip(scorers, await asyncio.gather(*map(score, scorers)), strict=True))
     table = readout.table(ids, sequences, logits)
     if not faults:
         return table
     statuses = [faults.get(row, status) for row, status in enumerate(table["status"])]
     return {**table, "status": statuses}
+
+
+async def explain(score: Scorer, window: int, passages: Passages) -> Explanation:
+    """`genome.explain.mutate`, with the mutants sent to `score`."""
+    windows = passages.sequences.windows(window)
+    scores = [await score(codes) for codes in mutants(windows.codes)]
+    return Explanation.assemble(passages, windows, compare(windows.codes, scores))
 
 
 def _encode(texts: list[str]) -> tuple[Sequences, dict[int, str]]:

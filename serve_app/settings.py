@@ -18,6 +18,8 @@ class Limits(Settings):
     max_body_bytes: PositiveInt = 4 << 20
     max_sequences: PositiveInt = 10_000
     max_bases: PositiveInt = 2_000_000
+    max_explain_bases: PositiveInt | None = None
+    """Each costs three mutants. By default 10,000 for a `kmer` model, and otherwise 1,000."""
     timeout_s: PositiveFloat = 30
     """For the upload and the scoring together."""
 
@@ -26,7 +28,7 @@ class ServeSettings(Limits):
     """The `args` of the Serve config file, and the keys of `enhancer-ray serve --set`."""
 
     max_pending: PositiveInt = 128
-    """Predictions that one API replica works on at once. Further ones get 429."""
+    """Requests that one API replica works on at once. Further ones get 429."""
     replicas: PositiveInt = 1
     """Of the API deployment."""
     layout: Literal["auto", "single", "split"] = "auto"

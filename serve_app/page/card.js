@@ -1,7 +1,6 @@
 // The model's card: what it learnt from, and how it did on rows that it never saw.
-import { count, element } from "./dom.js";
+import { count, element, STAGES } from "./dom.js";
 
-const STAGES = { enhancer: "Enhancer or not", strength: "Strong or weak" };
 const METRICS = { acc: "Accuracy", auc: "AUC", auc_gc_alone: "AUC of GC alone", mcc: "MCC" };
 
 export function drawCard(card) {

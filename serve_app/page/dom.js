@@ -5,5 +5,11 @@ export function element(tag, properties, ...children) {
   return node;
 }
 
+export const STAGES = {
+  activity: "Activity",
+  enhancer: "Enhancer or not",
+  strength: "Strong or weak",
+};
+
 export const byId = (id) => document.getElementById(id);
 export const count = (number) => number.toLocaleString("en");

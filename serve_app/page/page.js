@@ -1,7 +1,7 @@
 // The form: getting sequences from the user to the API, and errors back in words.
 import { drawCard } from "./card.js";
 import { byId, count } from "./dom.js";
-import { showResults } from "./results.js";
+import { clearResults, showResults } from "./results.js";
 
 const [form, fasta, key, file] = ["form", "fasta", "key", "file"].map(byId);
 let card;
@@ -10,7 +10,7 @@ let latest = 0;
 async function call(path, options = {}) {
   const secret = key.value.trim();
   if (/[^ -~]/.test(secret)) throw new Error("An API key has only ASCII characters.");
-  const headers = secret ? { Authorization: `Bearer ${secret}` } : {};
+  const headers = { ...options.headers, ...(secret && { Authorization: `Bearer ${secret}` }) };
   const response = await fetch(path, { ...options, headers }).catch(() => {
     throw new Error("The server cannot be reached. Is it still running?");
   });
@@ -26,6 +26,7 @@ async function call(path, options = {}) {
 async function loadCard() {
   card = await (await call("v1/model")).json();
   byId("card").replaceChildren(...drawCard(card));
+  if (card.stages.activity) byId("question").textContent = "How active an enhancer is this DNA?";
 }
 
 function checkSize(bytes) {
@@ -40,7 +41,7 @@ function checkSize(bytes) {
 
 async function predict() {
   const turn = ++latest;
-  showResults([], "Scoring…");
+  clearResults("Scoring…");
   try {
     if (!card) await loadCard();
     if (!fasta.value.trim()) throw new Error("Paste a sequence first, or try the example.");
@@ -49,12 +50,19 @@ async function predict() {
     const answer = await (await call("v1/predict", { method: "POST", body })).json();
     if (answer.model.digest !== card.digest) await loadCard();
     if (turn !== latest) return;
-    showResults(answer.predictions, "No sequences were found in that text.");
+    const stages = Object.keys(card.stages).sort();
+    showResults(answer.predictions, stages, (row, stage) => explain(body, row, stage));
     byId("results-title").scrollIntoView({ block: "nearest" });
   } catch (error) {
-    if (turn === latest) showResults([], "None yet.");
+    if (turn === latest) clearResults("None yet.");
     throw error;
   }
+}
+
+/** The server finds the row in `body` again, so that the page needs no reader of its own. */
+async function explain(body, row, stage) {
+  const options = { method: "POST", body, headers: { Accept: "image/svg+xml" } };
+  return (await call(`v1/explain?${new URLSearchParams({ row, stage })}`, options)).blob();
 }
 
 async function openFile(chosen) {

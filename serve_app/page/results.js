@@ -1,25 +1,58 @@
 // The table of predictions: drawing, sorting and saving it.
 import { byId, count, element } from "./dom.js";
+import { drawExplanation } from "./explanation.js";
 
 const MOST_SHOWN = 500;
-const headers = [...document.querySelectorAll("th[data-column]")];
+const COLUMNS = {
+  id: { title: "Sequence", draw: name },
+  length: { title: "Bases", draw: (row) => element("td", {}, count(row.length)) },
+  p_enhancer: { title: "Enhancer", draw: probability, isScore: true },
+  p_strong: { title: "Strong, if so", draw: probability, isScore: true },
+  activity: { title: "Activity", draw: activity, isScore: true },
+  label: { title: "Call", draw: (row) => element("td", { className: "label" }, row.label ?? "NA") },
+};
 const collator = new Intl.Collator("en", { numeric: true });
 let rows = [];
+let columns = [];
+let explainRow;
 
-/** Show `predictions` in the order given, or only `message` if there are none. */
-export function showResults(predictions, message = "") {
-  rows = predictions;
-  headers.forEach((header) => header.removeAttribute("aria-sort"));
-  byId("table").hidden = byId("download").hidden = !rows.length;
-  byId("summary").textContent = rows.length ? summarise() : message;
+/** Show only `message`. */
+export function clearResults(message) {
+  byId("table").hidden = byId("download").hidden = true;
+  byId("summary").textContent = message;
+}
+
+/** Show `predictions`. `explain(number, stage)` fetches the picture of one, counted from 1. */
+export function showResults(predictions, stages, explain) {
+  if (!predictions.length) return clearResults("No sequences were found in that text.");
+  rows = [...predictions];
+  columns = Object.keys(COLUMNS).filter((column) => column in rows[0]);
+  explainRow = (row) => {
+    const fetchPicture = (stage) => explain(predictions.indexOf(row) + 1, stage);
+    return drawExplanation(row.id, stages, fetchPicture, columns.length);
+  };
+  byId("table").hidden = byId("download").hidden = false;
+  byId("summary").textContent = summarise();
+  byId("legend").textContent = columns.includes("activity")
+    ? "Activity is in the units of the training data."
+    : "The bars are probabilities. The second assumes an enhancer.";
+  byId("columns").replaceChildren(...columns.map(header));
   draw();
 }
 
 function summarise() {
-  const groups = Map.groupBy(rows, (row) => row.label ?? "not scored");
+  const groups = Map.groupBy(rows, (row) => row.label ?? (isScored(row) ? "scored" : "not scored"));
   const tally = [...groups].map(([label, members]) => `${count(members.length)} ${label}`);
   const cut = rows.length > MOST_SHOWN ? ` ${MOST_SHOWN} are shown; the CSV has them all.` : "";
   return `${count(rows.length)} sequence${rows.length > 1 ? "s" : ""}: ${tally.join(", ")}.${cut}`;
+}
+
+const isScored = (row) => (row.label ?? row.activity) != null;
+
+function header(column) {
+  const button = element("button", { type: "button" }, COLUMNS[column].title);
+  const cell = element("th", { scope: "col", onclick: () => sortBy(column, cell) }, button);
+  return cell;
 }
 
 function draw() {
@@ -27,18 +60,24 @@ function draw() {
 }
 
 function drawRow(row) {
-  const status = row.status === "ok" ? "" : element("small", {}, row.status);
-  const line = element(
-    "tr",
-    {},
-    element("th", { scope: "row" }, row.id, status),
-    element("td", {}, count(row.length)),
-    probability(row, "p_enhancer"),
-    probability(row, "p_strong"),
-    element("td", { className: "label" }, row.label ?? "NA"),
-  );
+  const line = element("tr", {}, ...columns.map((column) => COLUMNS[column].draw(row, column)));
   line.dataset.label = row.label;
+  if (isScored(row)) line.addEventListener("click", () => toggle(line, row));
   return line;
+}
+
+function toggle(line, row) {
+  const button = line.querySelector("button");
+  const wasOpen = button.ariaExpanded === "true";
+  button.ariaExpanded = !wasOpen;
+  if (wasOpen) line.nextElementSibling.remove();
+  else line.after(explainRow(row));
+}
+
+function name(row) {
+  const title = isScored(row) ? element("button", { ariaExpanded: false }, row.id) : row.id;
+  const status = row.status === "ok" ? "" : element("small", {}, row.status);
+  return element("th", { scope: "row" }, title, status);
 }
 
 function probability(row, column) {
@@ -48,12 +87,14 @@ function probability(row, column) {
   return element("td", { className: column }, bar, row[column].toFixed(3));
 }
 
-function sortBy(header) {
-  const { column } = header.dataset;
-  const before = header.getAttribute("aria-sort");
-  const descending = before ? before === "ascending" : column.startsWith("p_");
-  headers.forEach((other) => other.removeAttribute("aria-sort"));
-  header.setAttribute("aria-sort", descending ? "descending" : "ascending");
+function activity(row) {
+  return element("td", {}, row.activity?.toPrecision(3) ?? "NA");
+}
+
+function sortBy(column, cell) {
+  const descending = cell.ariaSort ? cell.ariaSort === "ascending" : COLUMNS[column].isScore;
+  for (const other of byId("columns").children) other.ariaSort = null;
+  cell.ariaSort = descending ? "descending" : "ascending";
   rows.sort(({ [column]: a }, { [column]: b }) => {
     if (a === null || b === null) return (a === null) - (b === null); // Missing goes last.
     return (descending ? -1 : 1) * (typeof a === "number" ? a - b : collator.compare(a, b));
@@ -75,5 +116,4 @@ function download() {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-headers.forEach((header) => header.addEventListener("click", () => sortBy(header)));
 byId("download").addEventListener("click", download);

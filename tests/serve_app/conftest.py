@@ -35,12 +35,11 @@ def texts():
 @pytest.fixture(scope="session")
 def make_api(liu):
     """Builds the application without Ray. `wrap` may stand in for each stage's scorer."""
-    release = Release.of(liu)
-    scorers = local_scorers(release)
+    bundled = Release.of(liu)
 
-    def make(key=None, wrap=lambda name, scorer: scorer, **settings):
-        wrapped = {name: wrap(name, scorer) for name, scorer in scorers.items()}
-        return create_api(release, wrapped, ServeSettings(**settings), key and hash_key(key))
+    def make(key=None, wrap=lambda name, scorer: scorer, release=bundled, **settings):
+        scorers = {name: wrap(name, scorer) for name, scorer in local_scorers(release).items()}
+        return create_api(release, scorers, ServeSettings(**settings), key and hash_key(key))
 
     return make
 

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings, strategies
 from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.specs.openapi import checks
 
+from enhancer_ray.dna import Sequences
 from enhancer_ray.io.output import rows_of, write_tables
 from serve_app.schemas import FASTA, JSON, TSV
 
@@ -55,16 +56,17 @@ def test_cascade_sends_only_enhancers_on(make_api, texts):
     seen = {}
 
     def spy(name, scorer):
-        def score(windows):
-            seen[name] = set(windows.rows)
-            return scorer(windows)
+        def score(codes):
+            seen[name] = len(codes)
+            return scorer(codes)
 
         return score
 
     client = TestClient(make_api(wrap=spy))
     full, cascaded = rows(client, texts), rows(client, texts, "?cascade=true")
     enhancers = {n for n, row in enumerate(full) if row["label"] in ("weak", "strong")}
-    assert set() < enhancers == seen["strength"] < seen["enhancer"]
+    windows = Sequences.encode([texts[n] for n in enhancers]).windows(200)
+    assert 0 < len(windows.codes) == seen["strength"] < seen["enhancer"]
     assert cascaded == [r if n in enhancers else r | {"p_strong": None} for n, r in enumerate(full)]
 
 
@@ -151,11 +153,12 @@ def document(make_api):
     return schemathesis.openapi.from_asgi("/openapi.json", make_api(max_sequences=5))
 
 
+@pytest.mark.parametrize("route", ["/v1/predict", "/v1/explain"])
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode, ids=str)
-@settings(suppress_health_check=list(HealthCheck))
+@settings(max_examples=40, suppress_health_check=list(HealthCheck))
 @given(data=strategies.data())
-def test_every_answer_is_as_the_openapi_document_says(document, mode, data):
-    case = data.draw(document["/v1/predict"]["POST"].as_strategy(generation_mode=mode))
+def test_every_answer_is_as_the_openapi_document_says(document, route, mode, data):
+    case = data.draw(document[route]["POST"].as_strategy(generation_mode=mode))
     case.call_and_validate(
         checks=[
             schemathesis.checks.not_a_server_error,

@@ -133,6 +133,12 @@ def test_a_neural_model_has_a_deployment_for_each_stage(client, networks, texts)
     assert_rows(ask(client, many, cascade=True), expected)
 
 
+def test_a_stage_of_its_own_explains(client, networks, texts):
+    answer = client.post("/v1/explain?stage=strength", json={"sequences": texts[31:34]}).json()
+    expected = er.explain(texts[31:34], networks[1], stage="strength")
+    pd.testing.assert_frame_equal(pd.DataFrame(answer["effects"]), expected, atol=1e-5, rtol=0)
+
+
 def test_callers_in_one_batch_get_their_own_rows(client, networks, texts):
     with ThreadPoolExecutor(16) as pool:
         answers = list(pool.map(lambda text: ask(client, [text, "?"]), texts))

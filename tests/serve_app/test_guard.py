@@ -12,12 +12,12 @@ def client_of(api):
     return httpx.AsyncClient(transport=httpx.ASGITransport(api), base_url="http://test")
 
 
-def post(api, **request):
-    return asyncio.run(client_of(api).post("/v1/predict", **request))
+def post(api, route="/v1/predict", **request):
+    return asyncio.run(client_of(api).post(route, **request))
 
 
 def stuck(name, scorer):
-    return lambda windows: asyncio.Event().wait()
+    return lambda codes: asyncio.Event().wait()
 
 
 @pytest.mark.parametrize(("headers", "read"), [({"Content-Length": "100000"}, 0), ({}, 11)])
@@ -55,7 +55,7 @@ def test_the_event_loop_turns_between_requests_that_came_together(make_api):
     turns, scored_on = [0], []
 
     def spy(name, scorer):
-        return lambda windows: scored_on.append(turns[0]) or scorer(windows)
+        return lambda codes: scored_on.append(turns[0]) or scorer(codes)
 
     async def crowd(client):
         calls = asyncio.gather(*(client.post("/v1/predict", content="ACGT") for _ in range(5)))
@@ -87,9 +87,10 @@ def test_draining_finishes_what_was_admitted_and_admits_no_more(make_api):
     asyncio.run(stop_during_an_upload(client_of(api)))
 
 
-def test_slow_scoring_times_out_and_frees_its_place(make_api):
+@pytest.mark.parametrize("route", ["/v1/predict", "/v1/explain"])
+def test_slow_scoring_times_out_and_frees_its_place(make_api, route):
     api = make_api(wrap=stuck, timeout_s=0.02, max_pending=1)
-    assert [post(api, content="ACGT").status_code for _ in range(2)] == [504, 504]
+    assert [post(api, route, content="ACGT").status_code for _ in range(2)] == [504, 504]
 
 
 def test_a_slow_upload_times_out(make_api):

@@ -1,6 +1,7 @@
 import csv
 import shutil
 
+import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -57,6 +58,28 @@ def test_the_example_and_sorting_by_keyboard_alone(visit, liu):
     assert column(page, 3) == sorted(chances)
 
 
+def test_a_click_or_a_key_shows_the_picture_of_a_sorted_row(visit, texts):
+    page = visit(max_explain_bases=200)
+    predict(page, f">same\n{texts[1]}\n>same\n{texts[29]}\n>long\n{texts[-2]}\n")
+    page.get_by_role("button", name="Bases").click(click_count=2)
+    page.get_by_role("button", name="long").press("Enter")
+    expect(page.locator(".explanation")).to_contain_text("more than 200 bases to explain")
+    page.keyboard.press("Enter")
+    expect(page.locator(".explanation")).to_have_count(0)
+
+    page.get_by_role("cell", name="200").last.click()
+    expect(page.get_by_role("img")).to_have_js_property("naturalWidth", 870)
+    page.get_by_label("Score to explain").select_option("strength")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download SVG").click()
+    expected = httpx.post(
+        f"{page.url}v1/explain?stage=strength",
+        content=f">same\n{texts[29]}",
+        headers={"Accept": "image/svg+xml"},
+    )
+    assert download.value.path().read_bytes() == expected.content
+
+
 def test_the_card_shows_held_out_accuracy(visit, liu):
     accuracy = liu.card.metrics["test"]["stages"]["enhancer"]["acc"]["value"]
     row = visit().get_by_role("row", name="Accuracy").last
@@ -100,4 +123,6 @@ def test_a_phone_need_not_scroll_sideways(visit, texts):
     page.set_viewport_size({"width": 320, "height": 640})
     predict(page, f">{'long_name' * 20}\n{texts[1]}\n")
     expect(page.get_by_role("status")).to_contain_text("1 sequence:")
+    page.get_by_role("button", name="long_name").click()
+    expect(page.get_by_role("img")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") == 320

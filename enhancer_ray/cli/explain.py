@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from enhancer_ray.cli import options
+from enhancer_ray.cli.console import progress_bar
+
+
+@click.command()
+@click.argument("source", metavar="INPUT")
+@options.model
+@options.genome
+@click.option("-o", "--output", default="-", help="A .tsv, .csv, .jsonl or .parquet file.")
+@click.option("--stage", help="enhancer, strength or activity.  [default: the model's first]")
+@click.option("--plot", metavar="DIR", help="Draw each sequence's logo and heat map there, as SVG.")
+@click.option("--motifs", metavar="FILE.meme", help="Name the motifs that the score rests on.")
+@click.option("--sites", is_flag=True, help="With --motifs, give a row a site, not a row a base.")
+@options.columns
+@options.device
+@options.threads
+@options.address
+def command(source: str, model: str, output: str, **settings: Any) -> None:
+    """Give the effect of every substitution in each sequence.
+
+    INPUT is anything that predict reads. Effects are in log-odds, or activity.
+    """
+    from enhancer_ray.io.output import write_tables
+    from enhancer_ray.workflows.explain import stream_explanations
+
+    options.protect_inputs(
+        output, source, model, settings["genome"] or "", settings["motifs"] or ""
+    )
+    inputs = source if source == "-" else Path(source)
+    with progress_bar() as progress:
+        write_tables(stream_explanations(inputs, model, progress=progress, **settings), output)

@@ -1,0 +1,160 @@
+"""Saturation mutagenesis: what each substitution does to a sequence's score."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enhancer_ray.dna import BASES, UNKNOWN, Codes, Sequences, Windows, decode, kmers
+from enhancer_ray.io.output import Column, Table
+from enhancer_ray.io.records import Records
+from enhancer_ray.predictor.predictor import Predictor, Readout
+from enhancer_ray.predictor.stage import Lookup
+
+Changes = NDArray[np.float64]
+"""Shape (3, windows, length): what a window's score gains when a base's code is XORed with 1, 2 or
+3. Those are its three substitutions, whatever the base."""
+
+_FLIPS = np.arange(1, 4, dtype=np.uint8)
+_BATCH_BASES = 1 << 15  # Small enough for every intermediate array to stay in cache.
+_BATCH_MUTANTS = 2048
+_TABLE_ROWS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Passages:
+    """Sequences to explain."""
+
+    ids: Sequence[str]
+    sequences: Sequences
+    firsts: NDArray[np.intp]
+    """The position that each one's first base is given, counted from 1."""
+
+    @classmethod
+    def of(cls, records: Records, readout: Readout, before: NDArray[np.intp] | int = 0) -> Self:
+        """The bases that `predict` would score, numbered as if so many came `before` each."""
+        sequences = records.encode()
+        return cls(records.ids, sequences, np.ones(len(sequences), np.intp) + before)
+
+    def __getitem__(self, rows: slice) -> Self:
+        offsets = self.sequences.offsets[rows.start : rows.stop + 1]
+        sequences = Sequences(self.sequences.codes[offsets[0] : offsets[-1]], offsets - offsets[0])
+        return type(self)(self.ids[rows], sequences, self.firsts[rows])
+
+    def split(self, bases: int) -> Iterator[Self]:
+        """Batches of whole sequences, of about so many `bases` each."""
+        cuts = np.flatnonzero(np.diff(self.sequences.offsets[:-1] // bases)) + 1
+        return (self[start:stop] for start, stop in pairwise([0, *cuts, len(self.ids)]))
+
+    def locate(self, bases: NDArray[np.intp]) -> tuple[list[str], NDArray[np.intp]]:
+        """The id and the position of each index into `sequences.codes`."""
+        offsets = self.sequences.offsets
+        rows = offsets.searchsorted(bases, "right") - 1
+        return np.array(self.ids, object)[rows].tolist(), bases - offsets[rows] + self.firsts[rows]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    passages: Passages
+    effects: NDArray[np.float64]
+    """Shape (bases, 4), parallel to the codes: a mutant's score less its sequence's. NaN at an
+    unknown base, and throughout a sequence that cannot be scored."""
+
+    @classmethod
+    def assemble(cls, passages: Passages, windows: Windows, changes: Changes) -> Self:
+        """Weigh the windows that cover each base as `Windows.mean` does."""
+        sequences = passages.sequences
+        codes = sequences.codes
+        totals = np.bincount(windows.rows, windows.known, len(sequences))
+        shares = (windows.known / totals[windows.rows])[:, None]
+        known = windows.codes != UNKNOWN
+        starts = sequences.offsets[windows.rows] + windows.starts
+        bases = (starts[:, None] + np.arange(known.shape[1]))[known]
+        effects, every = np.zeros((len(codes), 4)), np.arange(len(codes))
+        for flip, change in zip(_FLIPS, changes, strict=True):
+            summed = np.bincount(bases, (shares * change)[known], len(codes))
+            effects[every, (codes ^ flip) & 3] = summed
+        effects[(codes == UNKNOWN) | np.repeat(totals == 0, sequences.lengths)] = np.nan
+        return cls(passages, effects.round(6) + 0.0)  # Adding 0 turns -0 into 0.
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        passages = Passages(
+            [name for part in parts for name in part.passages.ids],
+            Sequences.concatenate([part.passages.sequences for part in parts]),
+            np.concatenate([part.passages.firsts for part in parts]),
+        )
+        return cls(passages, np.concatenate([part.effects for part in parts]))
+
+    @property
+    def importance(self) -> NDArray[np.float64]:
+        """What each base adds to the score: the mean loss over its substitutions."""
+        return self.effects.sum(axis=1) / -3
+
+    def __iter__(self) -> Iterator[Self]:
+        """Each sequence's own."""
+        for row, (start, stop) in enumerate(pairwise(self.passages.sequences.offsets)):
+            yield type(self)(self.passages[row : row + 1], self.effects[start:stop])
+
+    def tables(self, **more: Column) -> Iterator[Table]:
+        """`id position ref A C G T` and `more`, a row for each base, in one batch or more."""
+        codes = self.passages.sequences.codes
+        columns = dict(zip(BASES, self.effects.T, strict=True)) | more
+        for start in range(0, len(codes) or 1, _TABLE_ROWS):
+            part = slice(start, start + _TABLE_ROWS)
+            ids, positions = self.passages.locate(np.arange(*part.indices(len(codes))))
+            rest = {name: column[part] for name, column in columns.items()}
+            yield {"id": ids, "position": positions, "ref": list(decode(codes[part])), **rest}
+
+
+def mutate(predictor: Predictor, passages: Passages, stage: str) -> Explanation:
+    """Score every substitution of every known base."""
+    table, score = predictor.stages[stage].table, predictor.stages[stage].score
+    windows = passages.sequences.windows(predictor.window)
+    changes = np.empty((3, *windows.codes.shape))
+    step = max(1, _BATCH_BASES // predictor.window)
+    for start in range(0, len(windows.codes), step):
+        codes = windows.codes[start : start + step]
+        changes[:, start : start + step] = (
+            _look_up(table, codes) if table else compare(codes, map(score, mutants(codes)))
+        )
+    return Explanation.assemble(passages, windows, changes)
+
+
+def mutants(codes: Codes) -> Iterator[Codes]:
+    """The windows `codes`, then each with every one of its substitutions, in batches."""
+    yield codes
+    flips, rows, places = np.nonzero(_can_change(codes))
+    for start in range(0, len(rows), _BATCH_MUTANTS):
+        part = slice(start, start + _BATCH_MUTANTS)
+        copies = codes[rows[part]]
+        copies[np.arange(len(copies)), places[part]] ^= _FLIPS[flips[part]]
+        yield copies
+
+
+def compare(codes: Codes, scores: Iterable[NDArray[np.float64]]) -> Changes:
+    """The `Changes` of the windows `codes`, from the scores of their `mutants`."""
+    references, mutated = np.split(np.concatenate([*scores]), [len(codes)])
+    changes = np.zeros((3, *codes.shape))
+    changes[_can_change(codes)] = mutated
+    return changes - references[:, None]
+
+
+def _can_change(codes: Codes) -> NDArray[np.bool_]:
+    return np.broadcast_to(codes != UNKNOWN, (3, *codes.shape))
+
+
+def _look_up(table: Lookup, codes: Codes) -> Changes:
+    """A substitution changes only the k-mers that cover it, each in one digit."""
+    numbers = kmers(codes, table.span).astype(np.intp)
+    before = table.weights.take(numbers)
+    changes = np.zeros((3, *codes.shape))
+    for flip, change in enumerate(changes, 1):
+        for place in range(table.span):
+            # A k-mer with an unknown base is numbered last, and clipping keeps it so.
+            after = table.weights.take(numbers ^ flip << 2 * (table.span - 1 - place), mode="clip")
+            change[:, place : place + numbers.shape[1]] += after - before
+    return changes
