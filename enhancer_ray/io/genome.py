@@ -41,7 +41,7 @@ class Genome:
         for contig, offset, text in parts:
             first = self._firsts.setdefault(contig, total)
             bits = np.bitwise_count(np.packbits(are_bases(text)))
-            marks = np.arange(0, len(text), _SPACING, np.int64)
+            marks = np.arange(0, len(text), _SPACING, dtype=np.int64)
             counts = np.add.reduceat(bits, marks // 8, dtype=np.int64)
             self._offsets.frombytes((offset + marks).tobytes())
             self._counts.frombytes((total + counts.cumsum() - counts).tobytes())
