@@ -4,7 +4,8 @@ A, C, G and T are the `uint8` codes 0 to 3, and every ambiguous base is `UNKNOWN
 lost in encoding, so it cannot reach a model.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -25,7 +26,9 @@ MAX_K = 11
 MIN_BASES = 20
 """A window is scored if it holds as many whole `MAX_K`-mers as this many clean bases do."""
 
+_BATCH_BASES = 1 << 21
 _INVALID = 255
+_DNA = re.compile(rf"[{LETTERS}\s]*", re.IGNORECASE)
 _CODES = dict(zip(BASES, range(4), strict=True), U=3) | dict.fromkeys(AMBIGUOUS, UNKNOWN)
 _ENCODE = bytes(_CODES.get(chr(byte).upper(), _INVALID) for byte in range(256))
 _DECODE = bytes.maketrans(bytes(range(5)), b"ACGTN")
@@ -37,7 +40,12 @@ class NotDnaError(ValueError):
 
     def __init__(self, row: int, position: int, letter: str) -> None:
         super().__init__(f"{letter!r} at position {position + 1} is not a DNA base")
-        self.row = row
+        self.row, self.letter = row, letter
+
+
+def is_dna(text: str) -> bool:
+    """Whether `text` holds only IUPAC nucleotides and white space."""
+    return bool(_DNA.fullmatch(text))
 
 
 def reverse_complement(codes: Codes) -> Codes:
@@ -54,7 +62,8 @@ def kmers(codes: Codes, k: int) -> NDArray[np.unsignedinteger]:
     """Number each k-mer along the last axis in base 4; one with an unknown base gets `4**k`."""
     numbers = _pack(np.bitwise_and(codes, 3), k).astype(np.min_scalar_type(4**k), copy=False)
     if codes.max(initial=0) == UNKNOWN:
-        numbers[_any_in_run(codes == UNKNOWN, k)] = 4**k
+        blanks = np.multiply(_any_in_run(codes == UNKNOWN, k), 4**k, dtype=numbers.dtype)
+        np.maximum(numbers, blanks, out=numbers)
     return numbers
 
 
@@ -101,9 +110,12 @@ class Windows:
 
     def mean(self, scores: NDArray[np.floating]) -> NDArray[np.float64]:
         """One score a sequence, weighting its windows by known bases; NaN where it has none."""
-        weights = np.bincount(self.rows, self.known, self.row_count)
-        totals = np.bincount(self.rows, scores * self.known, self.row_count)
-        return totals / np.where(weights > 0, weights, np.nan)
+        return _mean(scores, self.rows, self.known, self.row_count)
+
+
+def _mean(scores: np.ndarray, rows: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
+    weights = np.bincount(rows, known, count)
+    return np.bincount(rows, scores * known, count) / np.where(weights > 0, weights, np.nan)
 
 
 @dataclass(frozen=True)
@@ -120,12 +132,18 @@ class Sequences:
         if _INVALID in encoded:
             texts = ["".join(text.split()) for text in texts]
             encoded = "".join(texts).encode("ascii", "replace").translate(_ENCODE)
-        offsets = _offsets(np.fromiter(map(len, texts), np.intp, len(texts)))
+        offsets = offsets_of(np.fromiter(map(len, texts), np.intp, len(texts)))
         if (index := encoded.find(_INVALID)) >= 0:
             row = int(np.searchsorted(offsets, index, side="right")) - 1
             position = index - int(offsets[row])
             raise NotDnaError(row, position, texts[row][position])
         return cls(np.frombuffer(encoded, np.uint8), offsets)
+
+    @classmethod
+    def from_letters(cls, letters: bytes | bytearray, offsets: NDArray[np.intp]) -> Self | None:
+        """Encode texts that lie end to end, unless there is anything but bases in them."""
+        encoded = letters.translate(_ENCODE)
+        return None if _INVALID in encoded else cls(np.frombuffer(encoded, np.uint8), offsets)
 
     @classmethod
     def from_matrix(cls, codes: Codes) -> Self:
@@ -134,7 +152,7 @@ class Sequences:
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         lengths = np.concatenate([part.lengths for part in parts])
-        return cls(np.concatenate([part.codes for part in parts]), _offsets(lengths))
+        return cls(np.concatenate([part.codes for part in parts]), offsets_of(lengths))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -149,7 +167,19 @@ class Sequences:
 
     def select(self, keep: NDArray[np.bool_]) -> Self:
         lengths = self.lengths
-        return type(self)(self.codes[np.repeat(keep, lengths)], _offsets(lengths[keep]))
+        return type(self)(self.codes[np.repeat(keep, lengths)], offsets_of(lengths[keep]))
+
+    def between(self, start: int, stop: int) -> Self:
+        offsets = self.offsets[start : stop + 1]
+        return type(self)(self.codes[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def are_ambiguous(self) -> NDArray[np.bool_]:
+        """Which sequences hold an unknown base."""
+        found = np.zeros(len(self), bool)
+        if self.codes.max(initial=0) == UNKNOWN:
+            filled = self.lengths > 0
+            found[filled] = np.maximum.reduceat(self.codes, self.offsets[:-1][filled]) == UNKNOWN
+        return found
 
     def count(self, flags: NDArray[np.bool_]) -> NDArray[np.intp]:
         """How many bases of each sequence are flagged; `flags` runs parallel to `codes`."""
@@ -162,19 +192,32 @@ class Sequences:
 
     def windows(self, length: int) -> Windows:
         """Cover each sequence with windows of `length`, leaving out those too blank to score."""
-        if (self.lengths == length).all():
-            rows, codes = np.arange(len(self)), self.codes.reshape(-1, length)
-            starts = np.zeros_like(rows)
-        else:
-            rows, starts, codes = self._tile(length)
-        if codes.max(initial=0) < UNKNOWN:
-            return Windows(codes, rows, starts, np.full(len(rows), length), len(self))
-        unknown = codes == UNKNOWN
-        usable = (~_any_in_run(unknown, MAX_K)).sum(axis=1) > MIN_BASES - MAX_K
-        known = length - unknown.sum(axis=1)
-        return Windows(codes[usable], rows[usable], starts[usable], known[usable], len(self))
+        return next(self._window_batches(length, self.codes.size + 1))
 
-    def _tile(self, length: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Codes]:
+    def mean_scores(
+        self, score: Callable[[Codes], Sequence[NDArray[np.float64]]], length: int
+    ) -> list[NDArray[np.float64]]:
+        """`Windows.mean` of each result of `score`, cutting only a few windows at a time."""
+        batches = self._window_batches(length, max(1, _BATCH_BASES // length))
+        parts = [(windows.rows, windows.known, *score(windows.codes)) for windows in batches]
+        rows, known, *results = map(np.concatenate, zip(*parts, strict=True))
+        return [_mean(scores, rows, known, len(self)) for scores in results]
+
+    def _window_batches(self, length: int, size: int) -> Iterator[Windows]:
+        """At least one batch, of at most `size` windows."""
+        fit = (self.lengths == length).all()
+        rows, starts = (
+            (np.arange(len(self)), np.zeros(len(self), int)) if fit else self._tile(length)
+        )
+        for first in range(0, len(rows) or 1, size):
+            part = slice(first, first + size)
+            if fit:
+                codes = self.codes.reshape(-1, length)[part]
+            else:
+                codes = self._cut(rows[part], starts[part], length)
+            yield _usable(codes, rows[part], starts[part], len(self))
+
+    def _tile(self, length: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Space windows evenly, in a pattern that is its own mirror image.
 
         The reverse complement of a sequence then gets the reverse complements of its windows, and
@@ -186,22 +229,50 @@ class Sequences:
         counts += counts & slack & 1
         counts[lengths < MIN_BASES] = 0
         rows = np.repeat(np.arange(len(self)), counts)
-        index = np.arange(len(rows)) - _offsets(counts)[rows]
+        index = np.arange(len(rows)) - offsets_of(counts)[rows]
         last, slack = counts[rows] - 1, slack[rows]
         from_end = np.minimum(index, last - index) * slack // np.maximum(last, 1)
         starts = np.where(2 * index <= last, from_end, slack - from_end)
-        starts = np.where(last == 0, slack // 2, starts)
+        return rows, np.where(last == 0, slack // 2, starts)
 
-        padded = np.pad(self.codes, length, constant_values=UNKNOWN)
-        codes = sliding_window_view(padded, length)[self.offsets[rows] + starts + length]
-        short = np.flatnonzero(slack < 0)
-        first, columns = -starts[short, None], np.arange(length)
-        outside = (columns < first) | (columns >= first + lengths[rows[short], None])
-        codes[short] = np.where(outside, UNKNOWN, codes[short])
-        return rows, starts, codes
+    def _cut(self, rows: NDArray[np.intp], starts: NDArray[np.intp], length: int) -> Codes:
+        if not len(rows):
+            return np.empty((0, length), np.uint8)
+        places = self.offsets[rows] + starts
+        low = max(0, places.min())
+        margin = np.full(length, UNKNOWN, np.uint8)
+        padded = np.concatenate([margin, self.codes[low : places.max() + length], margin])
+        codes = sliding_window_view(padded, length)[places - low + length]
+        before = np.maximum(-starts, 0)
+        inside = np.minimum(self.offsets[rows + 1] - self.offsets[rows], length)
+        if (inside < length).any():
+            runs = np.column_stack([before, inside, length - before - inside]).ravel()
+            is_outside = np.tile([True, False, True], len(rows)).repeat(runs)
+            codes[is_outside.reshape(codes.shape)] = UNKNOWN
+        return codes
 
 
-def _offsets(lengths: NDArray[np.intp]) -> NDArray[np.intp]:
+def _usable(codes: Codes, rows: np.ndarray, starts: np.ndarray, row_count: int) -> Windows:
+    """The windows with enough whole k-mers of known bases."""
+    length = codes.shape[1]
+    if codes.max(initial=0) < UNKNOWN:
+        return Windows(codes, rows, starts, np.full(len(rows), length), row_count)
+    unknown = codes == UNKNOWN
+    known = length - _count_in_rows(unknown)
+    spoilt = _any_in_run(unknown, MAX_K)
+    usable = spoilt.shape[1] - _count_in_rows(spoilt) > MIN_BASES - MAX_K
+    keep = slice(None) if usable.all() else usable
+    return Windows(codes[keep], rows[keep], starts[keep], known[keep], row_count)
+
+
+def _count_in_rows(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Several times as fast as a plain sum, which widens every flag to 64 bits."""
+    narrow = np.min_scalar_type(flags.shape[1])
+    return np.einsum("ij->i", flags.view(np.uint8), dtype=narrow).astype(np.intp)
+
+
+def offsets_of(lengths: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Where each of some things laid end to end starts, and where the last ends."""
     offsets = np.zeros(len(lengths) + 1, np.intp)
     np.cumsum(lengths, out=offsets[1:])
     return offsets

@@ -1,28 +1,32 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from enhancer_ray.cli import options
+from enhancer_ray.cli.console import progress_bar
 
 
 @click.command()
 @click.argument("source", metavar="INPUT")
 @options.model
+@options.genome
 @click.option("-o", "--output", default="-", help="A .tsv, .csv, .jsonl or .parquet file.")
+@options.columns
 @options.device
 @options.threads
-def command(source: str, model: str, output: str, device: str, threads: int | None) -> None:
+@options.address
+def command(source: str, model: str, genome: str | None, output: str, **settings: Any) -> None:
     """Score each sequence of a file.
 
-    INPUT is FASTA, FASTQ, a table with a sequence column, or one sequence a line, plain or
-    compressed; - is standard input.
+    INPUT is FASTA, FASTQ, a table with a sequence column, or one sequence a line; with -g, it is
+    BED or narrowPeak. It may be compressed; - is standard input.
     """
-    from threadpoolctl import threadpool_limits
-
     from enhancer_ray.io.output import write_tables
-    from enhancer_ray.predictor.load import load
+    from enhancer_ray.workflows.predict import stream_predictions
 
-    options.protect_inputs(output, source, model)
-    predictor = load(model, device)
-    with threadpool_limits(threads):
-        write_tables(predictor.stream(source if source == "-" else Path(source)), output)
+    options.protect_inputs(output, source, model, genome or "")
+    inputs = source if source == "-" else Path(source)
+    with progress_bar() as progress:
+        tables = stream_predictions(inputs, model, genome=genome, progress=progress, **settings)
+        write_tables(tables, output)

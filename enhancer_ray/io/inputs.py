@@ -1,48 +1,100 @@
 """The forms in which Python callers hand over sequences."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from os import PathLike
 from os.path import exists
-from typing import Any
+from typing import Any, NamedTuple
 
-from enhancer_ray.dna import LETTERS
-from enhancer_ray.errors import DataError, quote
-from enhancer_ray.io.records import Records, batch_rows, parse_records, read_records
-from enhancer_ray.io.tables import Header, Renames
+import numpy as np
+
+from enhancer_ray.dna import Sequences, is_dna
+from enhancer_ray.errors import DataError, UsageError, quote
+from enhancer_ray.io.genome import Genome
+from enhancer_ray.io.intervals import interval_records
+from enhancer_ray.io.records import Records, name_rows, parse_records, read_records
+from enhancer_ray.io.tables import Header, Renames, batch_rows
+from enhancer_ray.io.text import Source
 
 Inputs = str | PathLike[str] | Mapping[Any, str] | Iterable[str] | Records
 """A file, one sequence, FASTA text, strings, a dict or Series of them by id, or a DataFrame."""
 
-_DNA = re.compile(rf"[{LETTERS}\s]*", re.IGNORECASE)
+
+class Batch(NamedTuple):
+    """All that scoring needs of some `Records`."""
+
+    ids: Sequence[str]
+    sequences: Sequences
+    flags: dict[int, str]
+
+    def split(self, bases: int, window: int) -> Iterator["Batch"]:
+        """Parts with about `bases` to score, counting a short sequence as a whole `window`."""
+        parts = np.cumsum(np.maximum(self.sequences.lengths, window)) // bases
+        for start, stop in pairwise([0, *np.flatnonzero(np.diff(parts)) + 1, len(self.ids)]):
+            flags = {row - start: self.flags[row] for row in self.flags.keys() & range(start, stop)}
+            yield Batch(self.ids[start:stop], self.sequences.between(start, stop), flags)
+
+
+def as_batches(
+    inputs: Inputs, window: int, genome: Source | None = None, columns: Renames | None = None
+) -> Iterator[Batch]:
+    """One or more encoded batches. With a `genome`, `inputs` is a BED file."""
+    found = as_records(inputs, columns) if genome is None else _from_bed(inputs, genome, window)
+    batches = map(_encode, found)
+    yield next(batches, None) or Batch([], Sequences.encode([]), {})
+    yield from batches
+
+
+def _encode(records: Records) -> Batch:
+    return Batch(records.ids, records.encode(), records.flags)
+
+
+def _from_bed(source: Inputs, genome: Source, window: int) -> Iterator[Records]:
+    if not isinstance(source, str | PathLike):
+        raise UsageError("with a genome, give the path of a BED file")
+    with Genome.open(genome) as opened:
+        yield from interval_records(source, opened, window)
 
 
 def as_records(inputs: Inputs, columns: Renames | None = None) -> Iterator[Records]:
     """Stream any of the `Inputs` in batches."""
     if isinstance(inputs, Records):
         return iter([inputs])
+    if isinstance(inputs, io.TextIOBase):
+        return parse_records(inputs, str(getattr(inputs, "name", "input")), columns)
     if isinstance(inputs, str) and not exists(inputs):  # noqa: PTH110 (Path raises on long text)
-        if inputs.lstrip().startswith(">"):
-            return parse_records(inputs, "input")
-        if _DNA.fullmatch(inputs):
+        if is_dna(inputs):
             inputs = [inputs]
+        elif "\n" in inputs or inputs.lstrip().startswith(">"):
+            return parse_records(inputs, "input", columns)
     if isinstance(inputs, str | PathLike):
         return read_records(inputs, columns)
     if hasattr(inputs, "columns"):
         return _from_frame(inputs, columns or {})
-    pairs = inputs.items() if hasattr(inputs, "items") else enumerate(inputs, 1)
-    rows = ((0, [str(name), _text(name, text)]) for name, text in pairs)
-    return batch_rows(rows, {"id": 0, "sequence": 1}, "input")
+    pairs = inputs.items() if hasattr(inputs, "items") else ((None, item) for item in inputs)
+    return name_rows(batch_rows(_rows(pairs), {"id": 0, "sequence": 1}), "input")
 
 
 def _from_frame(frame: Any, renames: Renames) -> Iterator[Records]:
-    positions = Header(0, "", [str(name) for name in frame.columns]).positions("DataFrame", renames)
-    known = frame.iloc[:, list(positions.values())].astype("string").fillna("")
-    rows = ((0, list(cells)) for cells in known.itertuples(index=False, name=None))
-    return batch_rows(rows, {name: index for index, name in enumerate(positions)}, "DataFrame")
+    if not hasattr(frame, "iloc"):  # From Polars or Arrow.
+        frame = frame.to_pandas()
+    header = Header(0, "", [str(name) for name in frame.columns])
+    positions = header.positions("DataFrame", renames)
+    columns = {name: frame.iloc[:, place] for name, place in positions.items()}
+    if "id" not in columns and frame.index.inferred_type == "string":
+        columns["id"] = frame.index
+    cells = (column.astype("string").fillna("").tolist() for column in columns.values())
+    rows = ((0, row) for row in zip(*cells, strict=True))
+    places = {name: place for place, name in enumerate(columns)}
+    return name_rows(batch_rows(rows, places, blank_missing=True), "DataFrame")
 
 
-def _text(name: object, text: object) -> str:
-    if not isinstance(text, str):
-        raise DataError(f"input: record {quote(str(name))} is a {type(text).__name__}, not text")
-    return text
+def _rows(pairs: Iterable[tuple[Any, Any]]) -> Iterator[tuple[int, tuple[str, str]]]:
+    for number, (name, text) in enumerate(pairs, 1):
+        if not isinstance(text, str):
+            if not hasattr(text, "seq"):  # As a SeqRecord of Biopython has.
+                shown = quote(str(number if name is None else name))
+                raise DataError(f"input: record {shown} is a {type(text).__name__}, not text")
+            name, text = getattr(text, "id", None) if name is None else name, str(text.seq)
+        yield 0, (str(number if name is None else name), text)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
@@ -14,6 +14,9 @@ from xopen import xopen
 from enhancer_ray.errors import UsageError
 from enhancer_ray.io.atomic import open_atomic
 from enhancer_ray.io.text import Source
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Column = Sequence[str | None] | np.ndarray
 """Text as a list, in which `None` is missing, or numbers as an array, in which NaN is."""
@@ -51,6 +54,14 @@ def open_output(target: Source) -> Iterator[IO[bytes]]:
         else:
             with xopen(stream, "wb", format=compression, threads=0) as compressed:
                 yield compressed
+
+
+def as_frame(batches: Iterable[Table]) -> "DataFrame":
+    """One or more batches of rows as one DataFrame."""
+    import pandas as pd
+
+    frames = [pd.DataFrame(dict(table)) for table in batches]
+    return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
 
 
 def rows_of(table: Table) -> list[dict[str, Any]]:

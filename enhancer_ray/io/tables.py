@@ -2,12 +2,17 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import product, takewhile
 
+import numpy as np
+
+from enhancer_ray.dna import MIN_BASES, is_dna
 from enhancer_ray.errors import DataError, UsageError, listing, quote
-from enhancer_ray.io.text import lines_of
+from enhancer_ray.io.spans import Spans, number_lines
+from enhancer_ray.io.text import MAX_LINE
 
 COLUMNS = {
     "sequence": ("sequence", "seq", "sequences", "seqs", "dna", "dnasequence"),
@@ -27,13 +32,19 @@ COLUMNS = {
 Renames = Mapping[str, str]
 """For some of `COLUMNS`, the name that the column has in a user's table."""
 
+Rows = tuple[list[int], dict[str, Sequence[str]]]
+"""Some rows: the line that each starts on, and their columns by name."""
+
 MISSING = {"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE", ".", "-"}
 """How a missing value is written, in upper case."""
 
 _DELIMITERS = "\t,;| "
 _TITLE_LINES = 100
+_MAX_HEADER = 100_000
+_BATCH_BASES = 1 << 20
+_BATCH_ROWS = 1 << 14
 
-csv.field_size_limit(2**31 - 1)  # The default would refuse a sequence of 131,073 bases.
+csv.field_size_limit(MAX_LINE)  # The default would refuse a sequence of 131,073 bases.
 
 
 @dataclass(frozen=True)
@@ -72,43 +83,150 @@ class Header:
 
 
 def find_header(text: str, renames: Renames) -> Header | None:
-    """The first line that names a sequence column, below any title or comments."""
+    """The first line that names a sequence column, below any title or comments.
+
+    Rows of an id and a sequence need none: `bedtools getfasta -tab` writes them so.
+    """
     columns = COLUMNS | {c: (_plain(name), *COLUMNS.get(c, ())) for c, name in renames.items()}
+    lines = list(takewhile(_is_not_fasta, text.split("\n", _TITLE_LINES)[:_TITLE_LINES]))
     candidates = []
-    for number, line in enumerate(text.split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
-        if line.startswith(">"):
-            break
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = {_plain(cell) for cell in cells}
-            known = sum(not names.isdisjoint(aliases) for aliases in columns.values())
-            # A title may well have the word "sequence" in it.
-            is_prose = delimiter == " " and known < len(names - {""})
-            if not is_prose and not names.isdisjoint(columns["sequence"]):
-                candidates.append((known, -number, Header(number, delimiter, cells)))
-    return max(candidates, key=lambda found: found[:2])[2] if candidates else None
+    for (index, line), delimiter in product(enumerate(lines), _DELIMITERS):
+        cells = _cells(line[:_MAX_HEADER], delimiter)
+        names = {_plain(cell) for cell in cells}
+        if names.isdisjoint(columns["sequence"]):
+            continue
+        known = sum(not names.isdisjoint(aliases) for aliases in columns.values())
+        below = [_cells(row, delimiter) for row in lines[index + 1 : index + 4] if row]
+        if len(below) > 1 and all(len(row) == len(cells) + 1 and row[-1] for row in below):
+            cells = ["", *cells]  # R's write.table gives its row names no heading.
+        fits = below and len(below[0]) == len(cells) and any(map(_is_sequence, below[0]))
+        # A title may well have the word "sequence" in it.
+        if delimiter != " " or known == len(names - {""}) or (fits and len(below[0]) > 1):
+            candidates.append((known, -index, Header(index + 1, delimiter, cells)))
+    if candidates:
+        return max(candidates, key=lambda found: found[:2])[2]
+    first = next((line for line in lines if line.strip() and not line.startswith("#")), "")
+    for delimiter in _DELIMITERS:
+        if list(map(_is_sequence, _cells(first.rstrip(), delimiter))) == [False, True]:
+            return Header(0, delimiter, ["id", "sequence"])
+    return None
 
 
-def read_rows(
-    chunks: Iterable[str], header: Header, source: str
+def read_table(
+    chunks: Iterable[str], header: Header, positions: dict[str, int], source: str
+) -> Iterator[Rows]:
+    """The rows below the header: a chunk at a time where they are regular, else one by one."""
+    blocks = number_lines(chunks)
+    for block in blocks:
+        lines = block[block.lines > header.line]
+        if columns := _split(lines, header, positions):
+            yield lines.lines.tolist(), columns
+        else:
+            rows = _parse_rows(lines, blocks, header, source)
+            yield from batch_rows(rows, positions, blank_missing=True)
+
+
+def batch_rows(
+    rows: Iterable[tuple[int, Sequence[str]]],
+    positions: dict[str, int],
+    blank_missing: bool = False,
+) -> Iterator[Rows]:
+    """Gather (line, cells) rows into batches; `positions` says which cell is which column."""
+
+    def gathered() -> Rows:
+        columns: dict[str, Sequence[str]] = {
+            name: [row[place].strip() for row in batch] for name, place in positions.items()
+        }
+        if blank_missing:
+            texts = columns["sequence"]
+            columns["sequence"] = [t if t[4:] or t.upper() not in MISSING else "" for t in texts]
+        return lines, columns
+
+    lines, batch, bases, sequence = [], [], 0, positions["sequence"]
+    for line, cells in rows:
+        lines.append(line)
+        batch.append(cells)
+        bases += len(cells[sequence])
+        if bases >= _BATCH_BASES or len(batch) == _BATCH_ROWS:
+            yield gathered()
+            lines, batch, bases = [], [], 0
+    yield gathered()
+
+
+def _split(
+    lines: Spans, header: Header, positions: dict[str, int]
+) -> dict[str, Sequence[str]] | None:
+    """The columns, if every line is a full row with a sequence, and quotes only enclose cells."""
+    data, width = lines.data, len(header.cells)
+    if not len(lines) or header.delimiter == " " or lines.start_with(b"#").any():
+        return None
+    quotes, marks = (np.flatnonzero(data == ord(mark)) for mark in ('"', header.delimiter))
+    quotes, marks = quotes[quotes >= lines.starts[0]], marks[marks >= lines.starts[0]]
+    marks = marks[np.searchsorted(quotes, marks) % 2 == 0]
+    if (np.searchsorted(marks, lines.ends) != np.arange(1, len(lines) + 1) * (width - 1)).any():
+        return None
+    edges = np.column_stack([lines.starts - 1, marks.reshape(len(lines), width - 1), lines.ends])
+    starts, ends = edges[:, :-1] + 1, edges[:, 1:]
+    is_quoted = (data[starts] == ord('"')) & (data[ends - 1] == ord('"')) & (ends - starts > 1)
+    if 2 * is_quoted.sum() != len(quotes):
+        return None
+    cells = {
+        name: Spans(data, starts[:, place], ends[:, place], lines.lines).trim(
+            *[is_quoted[:, place]] * 2
+        )
+        for name, place in positions.items()
+    }
+    sequences = cells.pop("sequence")
+    # What is no longer than NULL or the heading may be a missing value, or the header again.
+    shortest = max(4, len(header.cells[positions["sequence"]].encode()))
+    if sequences.lengths.min() <= shortest or sequences.are_padded():
+        return None
+    others = {name: list(map(str.strip, spans.strings())) for name, spans in cells.items()}
+    return {**others, "sequence": sequences.texts()}
+
+
+def _parse_rows(
+    lines: Spans, later: Iterator[Spans], header: Header, source: str
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each data row below the header, with its line number."""
-    lines = (line + "\n" for line in islice(lines_of(chunks), header.line, None))
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    width, line = len(header.cells), header.line
-    try:
-        for cells in reader:
-            start, line = line + 1, header.line + reader.line_num
-            if not "".join(cells).strip() or cells == header.cells:
-                continue
-            if cells[0].startswith("#") and not "".join(cells[1:]):
-                continue
-            if "".join(cells[width:]).strip():
-                cause = f"{len(cells)} cells, but the header has {width}: {listing(header.cells)}"
-                raise DataError.at(source, start, cause)
-            yield start, cells + [""] * (width - len(cells))
-    except csv.Error as error:
-        raise DataError.at(source, line + 1, f"a quotation mark is misplaced ({error})") from None
+    """Each data row of `lines`, with its number. A quoted cell may run on into `later` blocks."""
+    waiting = deque(lines.strings())
+
+    def feed() -> Iterator[str]:
+        while True:
+            while waiting:
+                yield waiting.popleft() + "\n"
+            if (block := next(later, None)) is None:
+                return
+            waiting.extend(block.strings())
+
+    reader = csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    width, first = len(header.cells), int(lines.lines[0]) if waiting else 0
+    while waiting:
+        start = first + reader.line_num
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            raise DataError.at(source, start, f"a quotation mark is misplaced ({error})") from None
+        if not "".join(cells).strip() or cells == header.cells:
+            continue
+        if cells[0].startswith("#") and not "".join(cells[1:]):
+            continue
+        if "".join(cells[width:]).strip():
+            cause = f"{len(cells)} cells, but the header has {width}: {listing(header.cells)}"
+            raise DataError.at(source, start, cause)
+        yield start, cells + [""] * (width - len(cells))
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _is_not_fasta(line: str) -> bool:
+    return not line.startswith(">")
+
+
+def _is_sequence(cell: str) -> bool:
+    return len(cell) >= MIN_BASES and is_dna(cell)
 
 
 def split_header(line: str) -> Header:

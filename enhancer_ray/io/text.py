@@ -7,10 +7,15 @@ from typing import IO
 from xopen import xopen
 
 from enhancer_ray.errors import DataError
+from enhancer_ray.io.formats import explain_binary
 
 Source = str | PathLike[str]
 
+MAX_LINE = 30_000_000
+"""Characters in a line, a table's cell or a FASTQ read."""
+
 _CHUNK = 1 << 20
+_LONG_LINE = 1 << 20
 
 
 def name_of(source: Source) -> str:
@@ -19,10 +24,15 @@ def name_of(source: Source) -> str:
 
 def read_chunks(source: Source) -> Iterator[str]:
     """About a megabyte of whole lines at a time, each ending in LF. `-` is standard input."""
+    return whole_lines(read_pieces(source), name_of(source))
+
+
+def read_pieces(source: Source) -> Iterator[str]:
+    """Like `read_chunks`, except that a piece may end within a very long line."""
     name = name_of(source)
     try:
         with xopen(source, "rt", threads=0, errors="backslashreplace") as stream:
-            yield from chunks_of(stream, name)
+            yield from pieces_of(stream, name)
     except EOFError:
         raise DataError(f"{name}: the compressed file is cut short; fetch it again") from None
     except DataError:
@@ -32,13 +42,30 @@ def read_chunks(source: Source) -> Iterator[str]:
         raise DataError(f"{name}: {cause}") from None
 
 
-def chunks_of(stream: IO[str], name: str) -> Iterator[str]:
-    while chunk := stream.read(_CHUNK):
-        if "\0" in chunk:
-            raise DataError(f"{name}: this is a binary or UTF-16 file; save it as UTF-8 text")
+def pieces_of(stream: IO[str], name: str) -> Iterator[str]:
+    while piece := stream.read(_CHUNK):
+        rest = stream.readline(_LONG_LINE)
         # Files joined with `cat` have byte-order marks in the middle as well.
-        chunk = (chunk + stream.readline()).replace("\ufeff", "")
-        yield chunk if chunk.endswith("\n") else chunk + "\n"
+        piece = (piece + rest).replace("\ufeff", "")
+        if "\0" in piece:
+            raise DataError(f"{name}: {explain_binary(piece)}")
+        yield piece if len(rest) == _LONG_LINE or piece.endswith("\n") else piece + "\n"
+
+
+def whole_lines(pieces: Iterable[str], name: str) -> Iterator[str]:
+    held: list[str] = []
+    for piece in pieces:
+        held.append(piece)
+        if piece.endswith("\n"):
+            yield "".join(held)
+            held = []
+        elif cut := piece.rfind("\n") + 1:
+            yield "".join([*held[:-1], piece[:cut]])
+            held = [piece[cut:]]
+        elif sum(map(len, held)) > MAX_LINE:
+            raise DataError(f"{name}: a line has over {MAX_LINE:,} characters; add line breaks")
+    if held:
+        yield "".join([*held, "\n"])
 
 
 def lines_of(chunks: Iterable[str]) -> Iterator[str]:

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from enhancer_ray.datasets.fingerprints import Fingerprints
 from enhancer_ray.datasets.labels import ACTIVITY, STAGES, Label
-from enhancer_ray.dna import UNKNOWN, Sequences
-from enhancer_ray.io.inputs import Inputs, as_records
+from enhancer_ray.dna import Codes, Sequences
+from enhancer_ray.io.inputs import Batch, Inputs, as_batches
 from enhancer_ray.io.model_file import Stored, nest, write_stored
-from enhancer_ray.io.output import Column, Table
-from enhancer_ray.io.records import Records
+from enhancer_ray.io.output import Column, Table, as_frame
+from enhancer_ray.io.tables import Renames
 from enhancer_ray.io.text import Source
+from enhancer_ray.models.kmer import KmerModel, score_together
 from enhancer_ray.predictor.card import Card
 from enhancer_ray.predictor.stage import Stage, probability
 
@@ -52,15 +53,24 @@ class Readout:
         return _shown(logits) >= self.thresholds[stage]
 
     def table(
-        self, ids: Sequence[str], sequences: Sequences, logits: Mapping[str, NDArray[np.float64]]
+        self,
+        ids: Sequence[str],
+        sequences: Sequences,
+        logits: Mapping[str, NDArray[np.float64]],
+        flags: Mapping[int, str] | None = None,
     ) -> Table:
-        """The rows of `Predictor.predict`, from each stage's log-odds or activity."""
+        """The rows of `Predictor.predict`, from each stage's log-odds or activity.
+
+        `flags` says, by row, why a record has no bases.
+        """
         scores = self._scores(logits)
         unscored = np.isnan(logits[next(name for name in _LEADS if name in logits)])
         if ACTIVITY not in logits:
             calls = {name: self.calls(name, values) for name, values in logits.items()}
             scores["label"] = _LABELS[np.where(unscored, -1, decide(calls))].tolist()
         statuses = _STATUSES[np.where(unscored, -1, self._statuses(sequences))].tolist()
+        for row, flag in (flags or {}).items():
+            statuses[row] = f"not scored: {flag}"
         return {"id": ids, "length": sequences.lengths, **scores, "status": statuses}
 
     def _scores(self, logits: Mapping[str, NDArray[np.float64]]) -> dict[str, Column]:
@@ -71,7 +81,7 @@ class Readout:
 
     def _statuses(self, sequences: Sequences) -> NDArray[np.intp]:
         lengths = sequences.lengths
-        is_ambiguous = sequences.count(sequences.codes == UNKNOWN) > 0
+        is_ambiguous = sequences.are_ambiguous()
         return (lengths < self.window) + 2 * (lengths > self.window) + 3 * is_ambiguous
 
 
@@ -99,30 +109,39 @@ class Predictor:
         return next(name for name in _LEADS if name in self.stages)
 
     @property
+    def is_lookup(self) -> bool:
+        """Whether every stage is a look-up table, hundreds of times as fast as a network."""
+        return all(isinstance(stage.model, KmerModel) for stage in self.stages.values())
+
+    @property
     def readout(self) -> Readout:
         return Readout(self.window, {name: s.threshold for name, s in self.stages.items()})
 
-    def predict(self, inputs: Inputs) -> "DataFrame":
+    def predict(
+        self, inputs: Inputs, *, genome: Source | None = None, columns: Renames | None = None
+    ) -> "DataFrame":
         """One row a sequence, in order: `id length p_enhancer p_strong label status`.
 
         `inputs` is strings, a dict or Series of them by id, a DataFrame with a `sequence` column,
-        or a file. `p_strong` is conditional on being an enhancer.
+        or a file, which with a `genome` is BED. `columns` maps `sequence` and `id` to a table's own
+        names for them. `p_strong` is conditional on being an enhancer.
         """
-        import pandas as pd
+        return as_frame(self.stream(inputs, genome=genome, columns=columns))
 
-        frames = [pd.DataFrame(dict(table)) for table in self.stream(inputs)]
-        return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
-
-    def stream(self, inputs: Inputs) -> Iterator[Table]:
+    def stream(
+        self, inputs: Inputs, *, genome: Source | None = None, columns: Renames | None = None
+    ) -> Iterator[Table]:
         """The rows of `predict` as one or more batches of columns, in constant memory."""
-        batches = as_records(inputs)
-        yield self._predict(next(batches, Records("input", [], [], [])))
-        yield from map(self._predict, batches)
+        return map(self.rows, as_batches(inputs, self.window, genome, columns))
+
+    def rows(self, batch: Batch) -> Table:
+        """The rows of `predict` for one batch."""
+        logits = self.logits(batch.sequences)
+        return self.readout.table(batch.ids, batch.sequences, logits, batch.flags)
 
     def logits(self, sequences: Sequences) -> dict[str, NDArray[np.float64]]:
         """Each stage's calibrated log-odds; NaN for a sequence that cannot be scored."""
-        windows = sequences.windows(self.window)
-        return {name: stage.logits(windows) for name, stage in self.stages.items()}
+        return dict(zip(self.stages, sequences.mean_scores(self._score, self.window), strict=True))
 
     def describe(self) -> dict[str, Any]:
         """The card, the window and each stage's settings, as JSON values."""
@@ -135,9 +154,13 @@ class Predictor:
         arrays = nest({**groups, "training": self.training.arrays()})
         write_stored(path, "model", Stored(self.describe(), arrays))
 
-    def _predict(self, records: Records) -> Table:
-        sequences = records.encode()
-        return self.readout.table(records.ids, sequences, self.logits(sequences))
+    def _score(self, codes: Codes) -> list[NDArray[np.float64]]:
+        stages = self.stages.values()
+        tables = [stage.model for stage in stages if isinstance(stage.model, KmerModel)]
+        if len(tables) < len(stages):
+            return [stage.score(codes) for stage in stages]
+        scores = score_together(tables, codes)
+        return [stage.calibration(raw) for stage, raw in zip(stages, scores, strict=True)]
 
 
 def decide(calls: dict[str, NDArray[np.bool_]]) -> np.ndarray:

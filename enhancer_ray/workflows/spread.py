@@ -1,16 +1,32 @@
 """Apply a predictor to a stream of work, on this machine's cores or on a cluster."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
+from enhancer_ray.io.text import Source
+from enhancer_ray.predictor.load import load
 from enhancer_ray.predictor.predictor import Predictor
 from enhancer_ray.settings.compute import Compute
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def prepare(model: Predictor | Source, **options: Any) -> tuple[Predictor, Compute]:
+    """What `spread` needs, from a model and the options `threads`, `device` and `address`."""
+    given = {name: value for name, value in options.items() if value is not None}
+    is_local = not Compute(address=given.get("address")).cluster
+    compute = Compute.parse({"local": is_local, **given}, "options")
+    if not isinstance(model, Predictor):
+        model = load(model, "cpu" if compute.cluster else compute.device)
+    return model, compute
 
 
 def spread(
@@ -19,7 +35,10 @@ def spread(
     items: Iterable[Item],
     compute: Compute,
 ) -> Iterator[Result]:
-    """`work(predictor, item)` for each item, in order, holding only a few at a time."""
+    """`work(predictor, item)` for each item, in order, holding only a few at a time.
+
+    Each item gets one core, so that no result depends on how many there are.
+    """
     if compute.cluster:
         from enhancer_ray.cluster.data import map_in_order
         from enhancer_ray.cluster.session import session
@@ -27,8 +46,11 @@ def spread(
         with session(compute.cluster):
             yield from map_in_order(work, predictor, items, compute.device)
         return
-    threads = compute.threads or len(os.sched_getaffinity(0))
-    with ThreadPoolExecutor(threads) as pool:
+    threads = 1 if _is_on_gpu(predictor) else compute.threads or _cores()
+    with _one_core_a_thread(predictor), ThreadPoolExecutor(threads) as pool:
+        if compute.threads == 1:
+            yield from (work(predictor, item) for item in items)
+            return
         running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(work, predictor, item))
@@ -36,3 +58,24 @@ def spread(
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _is_on_gpu(predictor: Predictor) -> bool:
+    devices = (getattr(stage.model, "device", "cpu") for stage in predictor.stages.values())
+    return any(str(device) != "cpu" for device in devices)
+
+
+@contextmanager
+def _one_core_a_thread(predictor: Predictor) -> Iterator[None]:
+    with ExitStack() as stack:
+        if not predictor.is_lookup:
+            # A new thread takes its OpenMP limit from torch, not from the thread that starts it.
+            if torch := sys.modules.get("torch"):
+                stack.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(1)
+            stack.enter_context(threadpool_limits(1, "blas"))
+        yield
