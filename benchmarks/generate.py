@@ -47,7 +47,7 @@ def measure(data: er.Dataset, label: str, seed: int) -> list[float]:
 
 
 def main(source: str, *labels: str) -> None:
-    data = er.load_dataset(source, dict(pair.split("=") for pair in labels))
+    data = er.load_dataset(source, labels=dict(pair.split("=") for pair in labels))
     generate(data, next(iter(data.counts())), local=True, steps=1)  # Pays for torch's imports.
     rows = []
     for label, count in data.counts().items():

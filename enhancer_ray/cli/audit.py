@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from enhancer_ray.cli import options
@@ -7,19 +9,18 @@ from enhancer_ray.cli.console import print_json
 @click.command(cls=options.DataCommand, epilog=options.DATA_HELP)
 @options.data
 @click.option("--test", metavar="DATA", multiple=True, help="A test set to compare with.")
-@options.labels
+@options.reading
 @options.as_json
-def command(
-    data: tuple[str, ...], test: tuple[str, ...], labels: dict[str, str], as_json: bool
-) -> None:
+@options.seed
+def command(data: tuple[str, ...], test: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Find leaks and shortcuts in a data set.
 
-    It looks for copies, near copies, genomic neighbours and label conflicts, and for labels that GC
-    content, letter case or length give away.
+    It looks for copies, near copies, genomic neighbours and label conflicts, and for labels or
+    activities that GC content, letter case or length give away.
     """
     from enhancer_ray.workflows.evaluate import audit
 
-    result = audit(data, test or None, labels)
+    result = audit(data, test or None, **options.settings({}, **given))
     if as_json:
         print_json(result)
         return

@@ -18,7 +18,7 @@ from enhancer_ray.cli.tune import print_run
     help="Hold out groups of related rows, or whole chromosomes.  [default: groups]",
 )
 @options.test
-@options.labels
+@options.reading
 @options.recipe
 @options.seed
 @options.compute

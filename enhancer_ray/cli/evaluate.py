@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from enhancer_ray.cli import options
@@ -8,6 +10,9 @@ from enhancer_ray.cli.console import print_json, print_summary
 @options.data
 @options.model
 @options.labels
+@options.columns
+@options.genome
+@options.negatives
 @options.as_json
 @options.seed
 @options.device
@@ -15,13 +20,12 @@ from enhancer_ray.cli.console import print_json, print_summary
 def command(
     data: tuple[str, ...],
     model: str,
-    labels: dict[str, str],
     as_json: bool,
-    seed: int | None,
     device: str,
     threads: int | None,
+    **given: Any,
 ) -> None:
-    """Measure a saved model on labelled sequences.
+    """Measure a saved model on labelled or measured sequences.
 
     Rows that the model trained on are left out, and so are their relatives.
     """
@@ -32,7 +36,7 @@ def command(
 
     predictor = load(model, device)
     with threadpool_limits(threads):
-        summary = evaluate(predictor, data, labels, seed or 0)
+        summary = evaluate(predictor, data, **options.settings({}, **given))
     if as_json:
         print_json(summary)
     else:

@@ -22,6 +22,10 @@ from enhancer_ray.cli.submit import is_remote
 @click.option("--plot", metavar="FILE", help="Draw its fidelity, as .png, .svg or .pdf.")
 @options.as_json
 @options.labels
+@options.columns
+@options.genome
+@options.window
+@options.keep_adapters
 @options.overrides
 @options.seed
 @options.compute
@@ -52,7 +56,7 @@ def command(
         raise click.UsageError("--json takes standard output; name a FASTA file with -o")
     if not model and is_remote(given):
         raise click.UsageError("generate cannot be submitted; run it on the cluster, or --local")
-    _check_outputs(output, save, plot, inputs=[*data, model or ""])
+    _check_outputs(output, save, plot, inputs=[*data, model or "", given["genome"] or ""])
 
     from enhancer_ray.settings.gan import GanRecipe
     from enhancer_ray.workflows.generate import generate

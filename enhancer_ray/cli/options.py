@@ -85,8 +85,8 @@ def protect_inputs(output: str, *inputs: str) -> None:
 
 
 DATA_HELP = (
-    "DATA is a named set (liu, liu-test), a table with sequence and label columns, or files by "
-    "class: strong=a.fa weak=b.fa non=c.fa."
+    "DATA is a named set (liu, liu-test, hepg2); a table with sequence, and label or activity; or "
+    "files by class: strong=a.fa weak=b.fa non=c.fa, or enhancer=peaks.bed with -g."
 )
 
 data = click.argument("data", nargs=-1, required=True)
@@ -99,7 +99,8 @@ labels = click.option(
     metavar="FROM=TO",
     multiple=True,
     callback=_label_map,
-    help="Read a table's label FROM as strong, weak, enhancer or non, or drop its rows.",
+    help="Read a table's label FROM as strong, weak, enhancer or non, or drop its rows. '*' is all "
+    "the others.",
 )
 columns = click.option(
     "--column",
@@ -110,6 +111,29 @@ columns = click.option(
     help="Read a table's column NAME as sequence, id, label, activity, group, chrom, start or end.",
 )
 genome = click.option("-g", "--genome", metavar="FASTA", help="The genome of BED intervals.")
+window = click.option(
+    "--window",
+    type=int,
+    metavar="BASES",
+    help="The length that the model reads.  [default: the rows' median, or 200 around summits]",
+)
+keep_adapters = click.option(
+    "--keep-adapters", is_flag=True, default=None, help="Keep flanks that nearly all rows share."
+)
+negatives = _together(
+    click.option(
+        "--negatives",
+        type=click.Choice(["genome", "shuffle", "none"]),
+        help="How to make non-enhancers where there are none.  [default: for enhancer=FILE alone, "
+        "genome with -g, or else shuffle]",
+    ),
+    click.option("--negatives-per-peak", type=int, metavar="N", help="[default: 1]"),
+)
+hold_out = click.option(
+    "--hold-out", metavar="CHROMS", multiple=True, help="Test on these, such as chr8,chr9."
+)
+reading = _together(hold_out, labels, columns, genome, window, keep_adapters, negatives)
+"""Gives the keyword arguments that `settings.reading.Reading` takes."""
 model = click.option(
     "-m", "--model", default="liu", show_default=True, help="A model file, or a bundled model."
 )
@@ -140,7 +164,11 @@ exhaustive = click.option(
 )
 
 recipe = _together(
-    click.option("--kind", help="kmer, transformer, dacc-forest or bilstm.  [default: kmer]"),
+    click.option(
+        "--kind",
+        help="kmer, cnn, transformer, dacc-forest or bilstm; kmer+cnn is an average.  "
+        "[default: kmer]",
+    ),
     click.option("-c", "--job", help="A job file, or a bundled job, to take settings from."),
     overrides,
 )

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @click.option("--stop", "action", flag_value="stop", help="Stop job ID. Finished trials are kept.")
 @click.option("--data", metavar="DATA", multiple=True, help="Replaces the job's data.")
 @options.test
-@options.labels
+@options.reading
 @options.folds
 @options.exhaustive
 @options.overrides

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", metavar="RUN", help="A folder, or an S3 URI.  [required]")
 @click.option("--data", metavar="DATA", multiple=True, help="Replaces the job's data.")
 @options.test
-@options.labels
+@options.reading
 @options.folds
 @options.exhaustive
 @click.option("--dry-run", is_flag=True, help="Print the trials and their resources, and stop.")

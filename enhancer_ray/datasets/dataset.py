@@ -1,22 +1,25 @@
 """A labelled set of sequences."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.datasets.fingerprints import Fingerprints
 from enhancer_ray.datasets.labels import ACTIVITY, STAGES, Label, targets
 from enhancer_ray.datasets.loci import Locus
 from enhancer_ray.datasets.relatives import find_links
-from enhancer_ray.dna import MIN_BASES, Sequences
+from enhancer_ray.datasets.window import choose_window
+from enhancer_ray.dna import Sequences
 from enhancer_ray.errors import DataError
 
-MAX_WINDOW = 1000
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,12 +32,20 @@ class Dataset:
     labels: NDArray[np.int8]
     """`Label` values."""
     lower_case: NDArray[np.float64]
-    """The share of each row that was written in lower case. Only `audit` reads it."""
+    """The share of each row that was written in lower case. It is never an input."""
     prints: Fingerprints
     groups: NDArray[np.intp]
     """Related rows have the same number."""
+    window: int
+    """The length that a model of these rows reads."""
     activity: NDArray[np.float64] | None = None
     """If the rows were measured. Their labels are then all `Label.MEASURED`."""
+    adapters: Adapters = field(default_factory=Adapters)
+    """The flanks that were taken off the rows."""
+    is_peaks: bool = False
+    """Whether these are files of enhancers alone, which call for negatives to be made."""
+    notes: list[str] = field(default_factory=list)
+    """What was done to the user's rows, in sentences for a card or a report."""
 
     @classmethod
     def build(
@@ -48,9 +59,10 @@ class Dataset:
         declared_groups: Sequence[str] | None = None,
         lower_case: NDArray[np.float64] | None = None,
         activity: NDArray[np.float64] | None = None,
+        window: int | None = None,
     ) -> Self:
         """Gather rows into a data set, and find which of them are related."""
-        count = len(ids)
+        count, labels = len(ids), np.array(labels, np.int8)
         prints = Fingerprints.of(
             sequences, loci or [Locus()] * count, declared_groups or [""] * count
         )
@@ -58,10 +70,11 @@ class Dataset:
             name,
             np.array(ids, object),
             sequences,
-            np.array(labels, np.int8),
+            labels,
             np.zeros(count) if lower_case is None else lower_case,
             prints,
             find_links(prints).groups(),
+            window or choose_window(sequences.lengths, labels, activity),
             activity,
         )
 
@@ -101,9 +114,12 @@ class Dataset:
 
     def require_stages(self) -> list[str]:
         if not (stages := self.stages):
+            if self.activity is not None:
+                raise DataError(f"{self.name}: every activity is the same; check the column")
             raise DataError(
                 f"{self.name}: found {self.describe()}, but a model needs enhancers and "
-                "non-enhancers, or strong and weak enhancers; add the missing class"
+                "non-enhancers, or strong and weak enhancers; add the missing class, map it with "
+                "--label, or have non-enhancers made with --negatives shuffle or genome"
             )
         return stages
 
@@ -113,12 +129,6 @@ class Dataset:
         for sides in map(self.targets, STAGES):
             found |= np.isin(hashes, np.intersect1d(hashes[sides == 0], hashes[sides == 1]))
         return found
-
-    @property
-    def window(self) -> int:
-        """The length that a model of these rows reads: their median length, within limits."""
-        median = np.quantile(self.sequences.lengths, 0.5, method="higher")
-        return int(np.clip(median, MIN_BASES, MAX_WINDOW))
 
     @cached_property
     def digest(self) -> str:
@@ -130,13 +140,20 @@ class Dataset:
             self.groups,
             *([] if self.activity is None else [self.activity]),
         ]
-        digest = hashlib.sha256("\n".join(self.ids).encode())
+        digest = hashlib.sha256("\n".join([str(self.window), *self.ids]).encode())
         for array in [*arrays, self.prints.chroms, self.prints.starts, self.prints.ends]:
-            digest.update(array.tobytes())
+            digest.update(np.ascontiguousarray(array))
         return digest.hexdigest()
+
+    def noting(self, note: str, level: int = logging.INFO) -> Self:
+        """These rows with one more note, which is logged as well."""
+        log.log(level, "%s: %s", self.name, note)
+        return replace(self, notes=[*self.notes, note])
 
     def select(self, keep: NDArray[np.bool_]) -> Self:
         """Some of the rows. They keep their groups, even those linked through a row now gone."""
+        if keep.all():
+            return self
         return replace(
             self,
             ids=self.ids[keep],

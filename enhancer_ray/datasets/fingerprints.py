@@ -1,6 +1,6 @@
 """What is kept of a sequence to recognise it and its relatives later."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from hashlib import blake2b
 from itertools import pairwise
@@ -9,14 +9,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from enhancer_ray.datasets.loci import Locus
+from enhancer_ray.datasets.loci import UNPLACED, Locus
 from enhancer_ray.dna import Sequences, kmers, reverse_complement
 
 SEED_LENGTH = 16
 SAMPLING = 5
 """One 16-mer in this many is kept. Which ones depends on the 16-mer alone, so copies agree."""
 
-_BATCH_BASES = 1 << 22
+_BATCH_BASES = 1 << 18
+_BLANKS = {
+    "chroms": np.uint64(0),
+    "starts": np.int64(UNPLACED),
+    "ends": np.int64(UNPLACED),
+    "declared": np.uint64(0),
+}
 
 
 @dataclass(frozen=True)
@@ -46,16 +52,34 @@ class Fingerprints:
             lengths=sequences.lengths.astype(np.uint32),
             seed_counts=np.bincount(rows, minlength=len(sequences)).astype(np.uint32),
             seeds=seeds,
-            chroms=_hash_all([locus.chrom.encode() for locus in loci]),
+            chroms=hash_names([locus.chrom for locus in loci]),
             starts=np.array([locus.start for locus in loci], np.int64),
             ends=np.array([locus.end for locus in loci], np.int64),
-            declared=_hash_all([group.encode() for group in groups]),
+            declared=hash_names(groups),
         )
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         columns = zip(*(part.arrays().values() for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
+
+    @classmethod
+    def restore(cls, stored: Mapping[str, np.ndarray]) -> Self:
+        """The reverse of `stored`."""
+        blank = {name: np.full(len(stored["hashes"]), value) for name, value in _BLANKS.items()}
+        wide = {name: stored[name].astype(np.uint32) for name in ("lengths", "seed_counts")}
+        return cls(**{**blank, **stored, **wide})
+
+    def stored(self) -> dict[str, np.ndarray]:
+        """For a model file: identical rows once, no blank column, and narrow counts."""
+        columns = [self.hashes, *(getattr(self, name).view(np.uint64) for name in _BLANKS)]
+        order = np.lexsort(columns)
+        is_first = np.ones(len(self), bool)
+        is_first[order[1:]] = np.diff(np.stack(columns)[:, order]).any(axis=0)
+        arrays = self.select(is_first).arrays()
+        for name in "lengths", "seed_counts":
+            arrays[name] = arrays[name].astype(np.min_scalar_type(arrays[name].max(initial=0)))
+        return {n: a for n, a in arrays.items() if n not in _BLANKS or (a != _BLANKS[n]).any()}
 
     def __len__(self) -> int:
         return len(self.hashes)
@@ -68,6 +92,12 @@ class Fingerprints:
         return type(self)(
             *(a[keep_seeds if name == "seeds" else keep] for name, a in self.arrays().items())
         )
+
+
+def hash_names(names: Sequence[str]) -> NDArray[np.uint64]:
+    """Chromosomes or groups, as `Fingerprints` holds them."""
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    return _hash_all([name.encode() for name in numbers])[[numbers[name] for name in names]]
 
 
 def _hash_all(texts: Sequence[bytes]) -> NDArray[np.uint64]:

@@ -41,6 +41,7 @@ _NAMES = {
     "weak": Label.WEAK,
     "strong": Label.STRONG,
 }
+_OTHERS = "*"
 _BINARY = {
     **dict.fromkeys(["0", "-1", "false", "no"], Label.NON_ENHANCER),
     **dict.fromkeys(["1", "+1", "true", "yes"], Label.ENHANCER),
@@ -67,10 +68,15 @@ def require_label(name: str) -> Label:
 def interpret(found: Collection[str], mapping: Mapping[Any, str]) -> dict[str, Label | None]:
     """The class of each label in `found` that is beyond doubt; `None` if it is mapped to `drop`."""
     mapped = {_plain(str(text)): _mapped_label(name) for text, name in mapping.items()}
-    if unused := mapped.keys() - set(map(_plain, found)):
+    if unused := mapped.keys() - {_OTHERS, *map(_plain, found)}:
         log.warning("No row of a table has the label %s", listing(sorted(unused)))
     meanings = {text: mapped[_plain(text)] for text in found if _plain(text) in mapped}
     rest = [text for text in found if text not in meanings]
+    if _OTHERS in mapped:
+        # An empty label is missing, not another class.
+        return meanings | {
+            text: mapped[_OTHERS] for text in rest if text or mapped[_OTHERS] is None
+        }
     # Beside any other label, 0 and 1 could mean anything.
     if all(_plain(text) in _BINARY for text in found):
         return meanings | {text: _BINARY[_plain(text)] for text in rest}

@@ -1,143 +1,217 @@
 """Turn what a user calls `DATA` into a `Dataset`."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from os import PathLike, fspath
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any, Self, Union
 
 import numpy as np
+from numpy.typing import NDArray
 
+from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.datasets.dataset import Dataset
-from enhancer_ray.datasets.labels import Label, interpret, label_named, require_label
-from enhancer_ray.datasets.loci import read_loci
-from enhancer_ray.datasets.named import NAMED_SETS
+from enhancer_ray.datasets.fingerprints import Fingerprints
+from enhancer_ray.datasets.labels import Label
+from enhancer_ray.datasets.negatives import with_background, with_shuffles
+from enhancer_ray.datasets.outcomes import DROPPED, read_outcomes
+from enhancer_ray.datasets.sources import Part, Sources, check_size, lower_case_shares
+from enhancer_ray.datasets.splits import hold_out
+from enhancer_ray.datasets.window import padding_tells, usual_length
 from enhancer_ray.dna import MIN_BASES, Sequences
-from enhancer_ray.errors import DataError, UsageError, listing, quote
-from enhancer_ray.io.inputs import Inputs, as_records
-from enhancer_ray.io.records import Records, read_records
+from enhancer_ray.errors import DataError, UsageError, listing
+from enhancer_ray.io.genome import Genome
+from enhancer_ray.io.inputs import Inputs
 from enhancer_ray.io.tables import MISSING
 from enhancer_ray.io.text import Source
+from enhancer_ray.settings.reading import Reading
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 Data = Union[Dataset, Source, Sequence[Source], Mapping[str, Inputs], "DataFrame"]
 
-log = logging.getLogger(__name__)
+SUMMIT_WINDOW = 200
+"""The bases around a summit, unless a window is given."""
 
 
-def load_dataset(data: Data, labels: Mapping[Any, str] | None = None) -> Dataset:
-    """Load labelled sequences, and group the related ones.
+def load_dataset(data: Data, **options: Any) -> Dataset:
+    """Load labelled or measured sequences, and group the related ones.
 
-    `data` is a named set such as `"liu"`; a table or DataFrame with `sequence` and `label`; files
-    by class, as `["strong=a.fa", "weak=b.fa"]` or `{"strong": "a.fa", "weak": [...]}`; or a list
-    of several. `labels` maps a table's own labels to `strong`, `weak`, `enhancer`, `non` or `drop`.
+    `data` is a named set such as `"liu"`; a table or DataFrame with `sequence` and `label` or
+    `activity`; files by class, as `["strong=a.fa", "weak=b.fa"]` or `{"enhancer": "peaks.bed"}`; or
+    a list of several. `options` are `labels={"2": "strong", "*": "drop"}`, `columns={"activity":
+    "log2"}`, `genome`, `window`, `keep_adapters`, `negatives`, `negatives_per_peak` and `seed`.
     """
-    if isinstance(data, Dataset):
-        return data
-    name, parts = _open(data)
-    if not parts:
-        raise DataError(f"{name}: there are no sequences")
-    batches = [records for _, records in parts]
-    classes = _classes(parts, labels or {})
-    sequences = Sequences.concatenate([records.encode() for records in batches])
+    with Loader.of(options, without=["hold_out"]) as loader:
+        return loader.with_negatives(loader.read(data))
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a model's training rows were read, and so how its test rows must be."""
+
+    stages: Collection[str] = ()
+    window: int | None = None
+    adapters: Adapters | None = None
+
+
+class Loader(ExitStack):
+    """Reads data sets in one way. Within the block, it opens their genome at most once."""
+
+    def __init__(self, reading: Reading) -> None:
+        super().__init__()
+        self.reading = reading
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], without: Collection[str] = ()) -> Self:
+        """From keyword settings, in which `None` leaves a default."""
+        given = {key: value for key, value in options.items() if value is not None}
+        if unusable := given.keys() & set(without):
+            raise UsageError(f"{listing(unusable)} does not apply here; drop it")
+        return cls(Reading.parse(given, "options"))
+
+    @cached_property
+    def genome(self) -> Genome:
+        if self.reading.genome is None:
+            raise UsageError("negatives from the genome need one; give it with -g")
+        return self.enter_context(Genome.open(Path(self.reading.genome).expanduser()))
+
+    def read_sets(
+        self, data: Data, test: Data | None, stages: Collection[str] = ()
+    ) -> tuple[Dataset, Dataset | None]:
+        """`data` and its test set, each with its negatives. They may still be related."""
+        if test is not None and self.reading.hold_out:
+            raise UsageError("--hold-out makes the test set; drop either it or --test")
+        rows = self.read(data, Shape(stages))
+        if self.reading.hold_out:
+            rows, held_out = hold_out(rows, self.reading.hold_out)
+        elif test is not None:
+            held_out = self.read(
+                test, Shape(rows.stages or ["enhancer"], rows.window, rows.adapters)
+            )
+        else:
+            return self.with_negatives(rows), None
+        held_out = self.with_negatives(held_out, avoid=rows.prints)
+        return self.with_negatives(rows, avoid=held_out.prints), held_out
+
+    def read(self, data: Data, shape: Shape = Shape()) -> Dataset:
+        """The rows that `data` holds, and no others."""
+        reading, window = self.reading, shape.window or self.reading.window
+        if isinstance(data, Dataset):
+            return (
+                data if window in (None, data.window) else _scorable(replace(data, window=window))
+            )
+        genome = None if reading.genome is None else lambda: self.genome
+        name, parts = Sources(reading.columns, genome, window or SUMMIT_WINDOW).open(data)
+        if not parts:
+            raise DataError(f"{name}: there are no sequences")
+        if not window and any(part.has_summits for part in parts):
+            window = SUMMIT_WINDOW
+        adapters = Adapters() if reading.keep_adapters else shape.adapters
+        dataset = _scorable(_assemble(name, parts, reading, Shape(shape.stages, window, adapters)))
+        return dataset if shape.window else _checked_for_length(dataset, is_chosen=not window)
+
+    def with_negatives(self, data: Dataset, avoid: Fingerprints | None = None) -> Dataset:
+        """`data` with non-enhancers, if it needs them. They are no neighbours of `avoid`."""
+        how, per_peak = self.reading.negatives, self.reading.negatives_per_peak
+        if how == "none" or (how == "auto" and not data.is_peaks):
+            return data
+        if np.isin(data.labels, [Label.NON_ENHANCER, Label.MEASURED]).any():
+            return data.noting(f"No negatives were made, since there are {data.describe()}.")
+        check_size(
+            data.name, len(data) * (1 + per_peak), len(data.sequences.codes) * (1 + per_peak)
+        )
+        # Each set has its own stream, whatever else is loaded with it.
+        rng = np.random.default_rng([self.reading.seed, int(data.prints.hashes.sum())])
+        if how == "shuffle" or (how == "auto" and self.reading.genome is None):
+            return with_shuffles(data, per_peak, rng)
+        return with_background(data, self.genome, per_peak, rng, avoid)
+
+
+def _assemble(name: str, parts: list[Part], reading: Reading, shape: Shape) -> Dataset:
+    batches = [records for part in parts for records in part.batches]
+    outcomes = read_outcomes(parts, reading, shape.stages)
+    ids = np.array([name for records in batches for name in records.ids], object)
+    keep = outcomes.labels != DROPPED
+    if not keep.any():
+        raise DataError(f"{name}: every row is mapped to 'drop'")
+    faults = {"lie outside the genome": _outside(parts)}
+    if outcomes.activity is not None:
+        faults["have no activity"] = np.isnan(outcomes.activity) & keep
+    for fault, rows in faults.items():
+        if not (keep := keep & ~rows).any():
+            raise DataError(f"{name}: all rows {fault}")
+
+    whole = Sequences.concatenate([records.encode() for records in batches]).select(keep)
+    adapters = Adapters.find(whole) if shape.adapters is None else shape.adapters
+    sequences = adapters.strip(whole)
+    groups = (cell for part in parts for cell in part.column("group") or [""] * len(part.loci))
     dataset = Dataset.build(
         name,
-        [name for records in batches for name in records.ids],
+        ids[keep],
         sequences,
-        [label or 0 for label in classes],
-        loci=[locus for records in batches for locus in read_loci(records)],
+        outcomes.labels[keep],
+        loci=list(compress((locus for part in parts for locus in part.loci), keep)),
         declared_groups=[
-            "" if group.upper() in MISSING else group
-            for records in batches
-            for group in records.columns.get("group", [""] * len(records.ids))
+            "" if cell.upper() in MISSING else cell for cell in compress(groups, keep)
         ],
-        lower_case=np.concatenate([_lower_case(records.texts) for records in batches]),
+        lower_case=np.concatenate([lower_case_shares(records.texts) for records in batches])[keep],
+        activity=None if outcomes.activity is None else outcomes.activity[keep],
+        window=shape.window,
     )
-    return _without_blank_rows(dataset.select(np.array([label is not None for label in classes])))
+    is_peaks = {part.label for part in parts} == {Label.ENHANCER}
+    dataset = replace(dataset, adapters=adapters, is_peaks=is_peaks)
+    for fault, rows in faults.items():
+        dataset = _noting_loss(dataset, ids[rows], fault)
+    if trimmed := np.count_nonzero(sequences.lengths < whole.lengths):
+        note = f"Took the adapters {adapters} off {trimmed:,} of {len(dataset):,} rows."
+        dataset = dataset.noting(note)
+    return dataset
 
 
-def split_class(argument: str) -> tuple[str | None, str]:
-    """The class and the path of `strong=a.fa`. Anything else is a path with no class."""
-    name, equals, path = argument.partition("=")
-    return (name, path) if equals and label_named(name) is not None else (None, argument)
+def _outside(parts: list[Part]) -> NDArray[np.bool_]:
+    """The intervals that their genome lacks. Many of them mean that it is the wrong one."""
+    masks = []
+    for part in parts:
+        mask = np.concatenate([np.isin(np.arange(len(b.ids)), [*b.flags]) for b in part.batches])
+        if mask.mean() > 0.5:
+            cause = f"it lies outside the genome, as {mask.sum():,} of {len(mask):,} intervals do"
+            raise part.error(int(mask.argmax()), f"{cause}; is the genome's build the right one?")
+        masks.append(mask)
+    return np.concatenate(masks)
 
 
-def _open(data: Any) -> tuple[str, list[tuple[Label | None, Records]]]:
-    """The set's name, and its batches, each with its class unless it has a label column."""
-    if isinstance(data, Mapping):
-        by_class = [(require_label(name), as_records(inputs)) for name, inputs in data.items()]
-        return " ".join(data), [(c, records) for c, batches in by_class for records in batches]
-    if not isinstance(data, str | PathLike | Sequence):
-        return "DataFrame", [(None, records) for records in as_records(data)]
-    items = [data] if isinstance(data, str | PathLike) else data
-    if not all(isinstance(item, str | PathLike) for item in items):
-        raise UsageError("a list holds names or paths; for rows in memory, pass one DataFrame")
-    arguments = [fspath(item) for item in items]
-    name = " ".join(Path(split_class(argument)[1]).name for argument in arguments)
-    return name, [part for argument in arguments for part in _read(argument)]
-
-
-def _read(argument: str) -> Iterator[tuple[Label | None, Records]]:
-    files: Sequence[tuple[str | None, Source]] = [split_class(argument)]
-    if argument in NAMED_SETS:
-        files = NAMED_SETS[argument].fetch()
-    elif files[0][0] is None and argument != "-" and not Path(argument).exists():
-        raise DataError(
-            f"{argument}: no such file; DATA is a table, a named set ({', '.join(NAMED_SETS)}), "
-            "or files by class (strong=a.fa weak=b.fa non=c.fa)"
-        )
-    for name, path in files:
-        batches = list(read_records(Path(path).expanduser() if path != "-" else path))
-        if not batches:
-            raise DataError(f"{path}: there are no sequences")
-        yield from ((None if name is None else require_label(name), records) for records in batches)
-
-
-def _classes(
-    parts: list[tuple[Label | None, Records]], mapping: Mapping[str, str]
-) -> list[Label | None]:
-    tables = [records for label, records in parts if label is None]
-    for records in tables:
-        if "label" not in records.columns:
-            raise DataError(
-                f"{records.source}: there is no 'label' column; add one, or give files by class "
-                "(strong=a.fa weak=b.fa non=c.fa)"
-            )
-    found = sorted({text for records in tables for text in records.columns["label"]})
-    meanings = interpret(found, mapping)
-    classes: list[Label | None] = []
-    for label, records in parts:
-        if label is not None:
-            classes += [label] * len(records.ids)
-            continue
-        for row, text in enumerate(records.columns["label"]):
-            if text not in meanings:
-                raise records.error(
-                    row,
-                    f"the label {quote(text)} is {'unclear' if text else 'empty'} (found "
-                    f"{listing(found)}); write strong, weak, enhancer or non, or map each with "
-                    "--label, as in --label 2=strong or --label other=drop",
-                )
-            classes.append(meanings[text])
-    return classes
-
-
-def _lower_case(texts: Sequence[str]) -> np.ndarray:
-    letters = [text.encode("ascii", "ignore") for text in texts]
-    lower = bytes(range(ord("a"), ord("z") + 1))
-    return np.array([1 - len(t.translate(None, lower)) / len(t) if t else 0.0 for t in letters])
-
-
-def _without_blank_rows(dataset: Dataset) -> Dataset:
-    if not len(dataset):
-        raise DataError(f"{dataset.name}: every row is mapped to 'drop'")
-    usable = np.isin(np.arange(len(dataset)), dataset.sequences.windows(dataset.window).rows)
+def _scorable(data: Dataset) -> Dataset:
+    lengths = data.sequences.lengths
+    check_size(data.name, len(data), int(np.maximum(lengths, data.window).sum()))
+    usable = np.bincount(data.sequences.windows(data.window).rows, minlength=len(data)) > 0
     if not usable.any():
-        raise DataError(f"{dataset.name}: no sequence has {MIN_BASES} known bases")
-    if not usable.all():
-        blank = dataset.ids[~usable]
-        message = "%s: left out %d rows with too few known bases to score: %s"
-        log.warning(message, dataset.name, len(blank), listing(blank, 3))
-    return dataset.select(usable)
+        raise DataError(f"{data.name}: no sequence has {MIN_BASES} known bases")
+    return _noting_loss(data.select(usable), data.ids[~usable], "have too few known bases to score")
+
+
+def _noting_loss(data: Dataset, ids: NDArray[np.object_], fault: str) -> Dataset:
+    if not len(ids):
+        return data
+    return data.noting(
+        f"Left out {len(ids):,} rows that {fault}: {listing(ids, 3)}.", logging.WARNING
+    )
+
+
+def _checked_for_length(data: Dataset, is_chosen: bool) -> Dataset:
+    lengths = data.sequences.lengths
+    if padding_tells(data.window, lengths, data.labels, data.activity):
+        return data.noting(
+            f"Length predicts the target, and a window of {data.window:,} bases lets a model see "
+            f"it; the shortest row has {lengths.min():,}, so use that as the window.",
+            logging.WARNING,
+        )
+    if is_chosen and data.window < usual_length(lengths):
+        return data.noting(
+            f"Length predicts the target, so the window is cut to {data.window:,} bases to hide it."
+        )
+    return data

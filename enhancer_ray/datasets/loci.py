@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from enhancer_ray.errors import quote
+from enhancer_ray.io.bed import read_position
 from enhancer_ray.io.records import Records
 from enhancer_ray.io.tables import MISSING
 
@@ -31,7 +31,7 @@ def parse_locus(title: str) -> Locus:
         if match := pattern.search(title):
             start, end = sorted(int(number.replace(",", "")) for number in match.groups()[1:])
             if end < 2**40:
-                return Locus(_chromosome(match[1]), start, end)
+                return Locus(chromosome(match[1]), start, end)
     return Locus()
 
 
@@ -43,24 +43,24 @@ def read_loci(records: Records) -> list[Locus]:
             start = _position(records, "start", row)
             end = _position(records, "end", row)
             if start is None:
-                loci[row] = loci[row]._replace(chrom=_chromosome(chrom))
+                loci[row] = loci[row]._replace(chrom=chromosome(chrom))
             else:
                 end = start + len(records.texts[row]) if end is None else end
-                loci[row] = Locus(_chromosome(chrom), min(start, end), max(start, end))
+                loci[row] = Locus(chromosome(chrom), min(start, end), max(start, end))
     return loci
 
 
-def _chromosome(name: str) -> str:
-    return name.upper().removeprefix("CHR")
+def chromosome(name: str) -> str:
+    """One spelling for `chr1` and `1`, and for `chrM` and `MT`."""
+    core = name.upper().removeprefix("CHR")
+    return "M" if core == "MT" else core
 
 
 def _position(records: Records, column: str, row: int) -> int | None:
     text = records.columns[column][row] if column in records.columns else ""
     if text.upper() in MISSING:
         return None
-    if re.fullmatch(r"\d(\.\d+)?[eE]\+?0?\d", text):  # R writes 100000 as 1e+05.
-        return round(float(text))
-    whole = re.sub(r"[.,]0{1,2}$", "", text)
-    if not re.fullmatch(r"\d{1,12}|\d{1,3}([,.' \xa0\u202f]\d{3}){1,3}", whole):
-        raise records.error(row, f"{column} {quote(text)} is not a position; write a whole number")
-    return int(re.sub(r"\D", "", whole))
+    try:
+        return read_position(text)
+    except ValueError as error:
+        raise records.error(row, f"the {column} {error}") from None

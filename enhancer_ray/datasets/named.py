@@ -9,7 +9,8 @@ from enhancer_ray.errors import DataError
 
 @dataclass(frozen=True)
 class RemoteFile:
-    label: str
+    label: str | None
+    """The class of its rows, unless it is a table."""
     name: str
     sha256: str
 
@@ -21,7 +22,7 @@ class NamedSet:
     folder: str
     files: tuple[RemoteFile, ...]
 
-    def fetch(self) -> list[tuple[str, Path]]:
+    def fetch(self) -> list[tuple[str | None, Path]]:
         """Each class with its local file, downloading those that are missing or damaged."""
         return [(file.label, self._fetch(file)) for file in self.files]
 
@@ -64,5 +65,23 @@ NAMED_SETS = {
         strong="3f7f890fc41684833e552af774c7ff77d2c64bf0550d1e8459dd370ca63c2aa5",
         weak="f91fa64756a6f8d2a8a118a128a300be1017b15b1a88f9ad844792de86433106",
         non="920c73da3fde5d438d90bb9bb0e283401a9f22e676de21a5c3e571368d315521",
+    ),
+    "hepg2": NamedSet(
+        "lentiMPRA activity of 12,295 human elements of 200 bases in HepG2 (Agarwal et al. 2025)",
+        "https://raw.githubusercontent.com/autosome-imtf/MPRA-MNIST/"
+        "0a4b122102a076e52c14dbfc1c38f9ca55988fb4/datasets/Vikram_splited/",
+        "hepg2",
+        (
+            RemoteFile(
+                None,
+                "val_HepG2.tsv",
+                "18ae15e1ec4325d02ed682b9a78579e72198ea2eb00100d4dbca0ba41ccfca1c",
+            ),
+            RemoteFile(
+                None,
+                "test_HepG2.tsv",
+                "bb41689f33ec0488ed483d0bd8653367eb03766b0d57cd9f06f8cd8127755930",
+            ),
+        ),
     ),
 }

@@ -27,13 +27,19 @@ class Links:
     def groups(self) -> NDArray[np.intp]:
         return components(self.rows, self.copies, self.near_copies, self.neighbours, self.declared)
 
+    def across(self, first: int, *kinds: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the `first` rows, and of the rest, that `kinds` (or any) join to the others."""
+        sets = components(self.rows, *kinds) if kinds else self.groups()
+        ours, theirs = sets[:first], sets[first:]
+        return np.isin(ours, theirs), np.isin(theirs, ours)
+
 
 def find_links(prints: Fingerprints) -> Links:
     distinct = np.zeros(len(prints), bool)
     distinct[np.unique(prints.hashes, return_index=True)[1]] = True
     similar = np.flatnonzero(distinct)[near_copies(prints.select(distinct))]
     copies, declared = _equal(prints.hashes), _equal(prints.declared)
-    return Links(len(prints), copies, similar, _neighbours(prints), declared)
+    return Links(len(prints), copies, similar, neighbours(prints), declared)
 
 
 def related(training: Fingerprints, test: Fingerprints) -> tuple[np.ndarray, np.ndarray]:
@@ -41,9 +47,7 @@ def related(training: Fingerprints, test: Fingerprints) -> tuple[np.ndarray, np.
 
     Borderline links among repeats depend on the order of rows, so training always comes first.
     """
-    groups = find_links(Fingerprints.concatenate([training, test])).groups()
-    ours, theirs = groups[: len(training)], groups[len(training) :]
-    return np.isin(ours, theirs), np.isin(theirs, ours)
+    return find_links(Fingerprints.concatenate([training, test])).across(len(training))
 
 
 def _equal(hashes: NDArray[np.uint64]) -> Pairs:
@@ -52,7 +56,7 @@ def _equal(hashes: NDArray[np.uint64]) -> Pairs:
     return pairs[:, (hashes[pairs[0]] == hashes[pairs[1]]) & (hashes[pairs[0]] != 0)]
 
 
-def _neighbours(prints: Fingerprints) -> Pairs:
+def neighbours(prints: Fingerprints) -> Pairs:
     placed = np.flatnonzero(prints.starts != UNPLACED)
     # Lay the chromosomes far apart on one line, and sweep along it.
     shift = np.unique(prints.chroms[placed], return_inverse=True)[1] << 41

@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.datasets.dataset import Dataset
+from enhancer_ray.datasets.fingerprints import hash_names
 from enhancer_ray.datasets.labels import STAGES, Label
-from enhancer_ray.datasets.loci import UNPLACED
+from enhancer_ray.datasets.loci import UNPLACED, chromosome
 from enhancer_ray.datasets.relatives import related
-from enhancer_ray.errors import DataError, quote
+from enhancer_ray.errors import DataError, listing, quote
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +31,8 @@ def assign_folds(
     are held out whichever is asked.
     """
     has_chrom = data.prints.chroms != 0
-    if split == "chromosomes" and not has_chrom.all():
-        raise DataError(
-            f"{data.name}: {quote(data.ids[~has_chrom][0])} names no chromosome; add a 'chrom' "
-            "column, or put coordinates such as chr1:100-300 in the ids"
-        )
+    if split == "chromosomes":
+        _require_chromosomes(data)
     if split == "groups" and (has_chrom & (data.prints.starts == UNPLACED)).any():
         log.info("Holding out whole chromosomes, since some rows have no position on theirs")
         split = "chromosomes"
@@ -50,6 +49,27 @@ def assign_folds(
     return stratify(units, data.strata, count, seed)
 
 
+def hold_out(data: Dataset, names: Sequence[str]) -> tuple[Dataset, Dataset]:
+    """The rows on other chromosomes, and those on the named ones."""
+    _require_chromosomes(data)
+    hashes = hash_names([chromosome(name) for name in names])
+    if absent := [n for n, h in zip(names, hashes, strict=True) if h not in data.prints.chroms]:
+        raise DataError(f"{data.name}: no row lies on {listing(absent)}; check --hold-out")
+    held = np.isin(data.prints.chroms, hashes)
+    if held.all():
+        raise DataError(f"{data.name}: every row lies on {listing(names)}; hold out fewer")
+    test = replace(data.select(held), name=f"{data.name} ({', '.join(names)})")
+    return data.select(~held), test
+
+
+def _require_chromosomes(data: Dataset) -> None:
+    if len(unplaced := data.ids[data.prints.chroms == 0]):
+        raise DataError(
+            f"{data.name}: {quote(unplaced[0])} names no chromosome; add a 'chrom' "
+            "column, or put coordinates such as chr1:100-300 in the ids"
+        )
+
+
 def scarcest(data: Dataset, stage: str, units: np.ndarray) -> tuple[int, Label]:
     """The side of `stage` that falls in the fewest `units`: how many, and its class."""
     sides = STAGES.get(stage, [[Label.MEASURED]])
@@ -63,7 +83,7 @@ def training_rows(data: Dataset, held_out: NDArray[np.bool_]) -> NDArray[np.bool
 
 def without_relatives(data: Dataset, test: Dataset) -> Dataset:
     """`data` less the rows that are related to `test`."""
-    dropped, _ = related(data.prints, test.prints)
+    dropped = ~training_rows(data, related(data.prints, test.prints)[0])
     if dropped.all():
         raise DataError(
             f"every row of {data.name} is a copy, a neighbour or a group-mate of a row of "

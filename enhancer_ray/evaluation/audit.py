@@ -6,19 +6,20 @@ import numpy as np
 
 from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.fingerprints import Fingerprints
+from enhancer_ray.datasets.labels import ACTIVITY
 from enhancer_ray.datasets.loci import UNPLACED
 from enhancer_ray.datasets.near_copies import Pairs, components
-from enhancer_ray.datasets.relatives import NEIGHBOUR_GAP, find_links
-from enhancer_ray.evaluation.metrics import auc
+from enhancer_ray.datasets.relatives import NEIGHBOUR_GAP, Links, find_links, neighbours
+from enhancer_ray.evaluation.metrics import auc, correlation
 
 _SHORTCUTS = {"gc": "GC content", "lower_case": "Letter case", "length": "Length"}
-_NOTABLE_AUC = 0.05
-"""The distance from chance at which a shortcut is worth a finding."""
+_NOTABLE_AUC, _NOTABLE_CORRELATION = 0.55, 0.1
+"""Where a shortcut is worth a finding."""
 
 
 def audit_dataset(data: Dataset, test: Dataset | None = None) -> dict[str, Any]:
-    """Counts of related rows, the AUC of each shortcut, and `findings` that say it in words."""
-    links = find_links(data.prints)
+    """Counts of related rows, each shortcut's AUC or correlation, and `findings` in words."""
+    links = find_links(Fingerprints.concatenate([d.prints for d in (data, test) if d is not None]))
     sizes = np.bincount(data.groups)
     result = {
         "data": data.name,
@@ -28,12 +29,13 @@ def audit_dataset(data: Dataset, test: Dataset | None = None) -> dict[str, Any]:
         "largest_group": int(sizes.max()),
         "copies": _linked(data, links.copies),
         "near_copies": _linked(data, links.near_copies),
-        "neighbours": _linked(data, links.neighbours),
+        "neighbours": _linked(data, neighbours(data.prints)),
         "label_conflicts": _tally(data, data.conflicts()),
         "shortcuts": _shortcuts(data),
+        "notes": data.notes,
     }
     if test is not None:
-        result["test"] = _against(data, test)
+        result["test"] = _against(data, test, links)
     return {**result, "findings": _findings(result)}
 
 
@@ -43,7 +45,7 @@ def _tally(data: Dataset, rows: np.ndarray) -> dict[str, Any]:
 
 
 def _linked(data: Dataset, pairs: Pairs) -> dict[str, Any]:
-    sets = components(len(data), pairs)
+    sets = components(len(data), pairs[:, (pairs < len(data)).all(axis=0)])
     sizes = np.bincount(sets)
     return {**_tally(data, sizes[sets] > 1), "sets": int((sizes > 1).sum())}
 
@@ -54,28 +56,26 @@ def _shortcuts(data: Dataset) -> dict[str, dict[str, float]]:
         "lower_case": data.lower_case,
         "length": data.sequences.lengths.astype(float),
     }
-    areas = {s: {n: auc(data.targets(s), x) for n, x in features.items()} for s in data.stages}
     # A shortcut works whichever way it points.
+    if data.stages == [ACTIVITY]:
+        goals = data.targets(ACTIVITY)
+        by = {n: abs(correlation(goals, x)) if np.ptp(x) else 0.0 for n, x in features.items()}
+        return {ACTIVITY: {name: round(r, 6) for name, r in by.items()}}
+    areas = {s: {n: auc(data.targets(s), x) for n, x in features.items()} for s in data.stages}
     return {s: {n: round(max(a, 1 - a), 6) for n, a in by.items()} for s, by in areas.items()}
 
 
-def _against(data: Dataset, test: Dataset) -> dict[str, Any]:
-    links = find_links(Fingerprints.concatenate([data.prints, test.prints]))
-
-    def touched(*pairs: Pairs) -> np.ndarray:
-        sets = components(links.rows, *pairs)
-        return np.isin(sets[len(data) :], sets[: len(data)])
-
-    copies = touched(links.copies)
-    alike = touched(links.copies, links.near_copies)
-    groups = links.groups()
+def _against(data: Dataset, test: Dataset, links: Links) -> dict[str, Any]:
+    _, copies = links.across(len(data), links.copies)
+    _, alike = links.across(len(data), links.copies, links.near_copies)
+    _, near = links.across(len(data), links.neighbours)
     return {
         "data": test.name,
         "rows": test.counts(),
         "copies": _tally(test, copies),
         "near_copies": _tally(test, alike & ~copies),
-        "neighbours": _tally(test, touched(links.neighbours) & ~alike),
-        "related_training_rows": _tally(data, np.isin(groups[: len(data)], groups[len(data) :])),
+        "neighbours": _tally(test, near & ~alike),
+        "related_training_rows": _tally(data, links.across(len(data))[0]),
         "shortcuts": _shortcuts(test),
     }
 
@@ -102,8 +102,11 @@ def _findings(result: dict[str, Any]) -> list[str]:
         if tally and tally["rows"]
     ]
     for key, title in _SHORTCUTS.items():
-        areas = {stage: by[key] for stage, by in result["shortcuts"].items()}
-        if any(area > 0.5 + _NOTABLE_AUC for area in areas.values()):
-            shown = ", ".join(f"{area:.3f} for {stage}" for stage, area in areas.items())
+        scores = {stage: by[key] for stage, by in result["shortcuts"].items()}
+        if ACTIVITY in scores:
+            if scores[ACTIVITY] > _NOTABLE_CORRELATION:
+                findings.append(f"{title} alone predicts activity: |r| = {scores[ACTIVITY]:.3f}.")
+        elif any(area > _NOTABLE_AUC for area in scores.values()):
+            shown = ", ".join(f"{area:.3f} for {stage}" for stage, area in scores.items())
             findings.append(f"{title} alone predicts the label: AUC {shown}.")
     return findings

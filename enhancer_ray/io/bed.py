@@ -20,7 +20,6 @@ _SKIPPED = re.compile(r'[\s,;"]*(#|(track|browser)\s|$)')
 _NUMBER = r"""["']?-?\d[\d.,eE+'\xa0\u202f]{0,20}?"?"""
 _GAP = r"\s{0,40}"
 _ROW = re.compile(rf"\s*[^\s>@,;]+ ?([\t,; ]){_GAP}{_NUMBER}{_GAP}\1{_GAP}{_NUMBER}{_GAP}(\1|$)")
-_FAULTY_ROW = re.compile(r"\s*[^\s,;]+[\s,;]+([^\s,;]+[\t,;])?-?\d+([\s,;]|$)")
 _NO_OFFSET = re.compile(r"-1([.,]0+)?|\.?|NA")
 
 
@@ -52,7 +51,8 @@ def is_bed(head: str) -> bool:
 
     So may a table of sequences with their coordinates: look for its header first.
     """
-    return any(_ROW.match(line) for _, line in islice(_content([head]), _HEADER_LINES))
+    lines = [line for _, line in islice(_content([head]), _HEADER_LINES)]
+    return any(map(_ROW.match, lines)) and not lines[0].startswith((">", "@"))
 
 
 def parse_bed(chunks: Iterable[str], source: str) -> Iterator[Intervals]:
@@ -84,10 +84,15 @@ def _rows(chunks: Iterable[str], source: str) -> Iterator[tuple[str, int, int, s
     lines = _content(chunks)
     head = list(islice(lines, _HEADER_LINES))
     first = next((index for index, (_, line) in enumerate(head) if _ROW.match(line)), 0)
-    # What stands above the first interval is a title or a header row, unless it is a faulty one.
-    headings = {line for _, line in head[:first] if not _FAULTY_ROW.match(line)}
     match = _ROW.match(head[first][1]) if head else None
-    delimiter = match[1] if match and match[1] in ",;" else None
+    gap = match[1] if match else " "
+    delimiter = gap if gap in ",;" else None
+    # What stands above the first interval is a title or a header row, unless it is a faulty one.
+    headings = {
+        line
+        for _, line in head[:first]
+        if not any(re.fullmatch(_NUMBER, cell.strip()) for cell in line.split(gap)[1:])
+    }
     has_summits = None
     for number, line in chain(head, lines):
         if line in headings:

@@ -45,8 +45,8 @@ class Folder:
         return Folder, (self.location,)  # Each node connects with its own credentials.
 
     def __truediv__(self, name: str) -> "Folder":
-        place, mark, query = self.location.partition("?") if self.is_remote else (self, "", "")
-        return Folder(f"{str(place).rstrip('/')}/{name}{mark}{query}")
+        place, query = split_query(self.location)
+        return Folder(f"{place.rstrip('/')}/{name}{query}")
 
     @property
     def is_remote(self) -> bool:
@@ -163,11 +163,17 @@ class Folder:
             self.write(LOCK, b"")
 
 
+def split_query(location: str) -> tuple[str, str]:
+    """A URI's place, and its query with the `?`. A path has no query."""
+    place = location.partition("?")[0] if "://" in location else location
+    return place, location.removeprefix(place)
+
+
 def save_to(target: str, save: Callable[[Path], None]) -> None:
     """Have `save` write to a path, or to a URI."""
     if "://" not in target:
         save(Path(target))
         return
-    place, mark, query = target.partition("?")
+    place, query = split_query(target)
     parent, _, name = place.rpartition("/")
-    Folder(parent + mark + query).receive(name, save)
+    Folder(parent + query).receive(name, save)

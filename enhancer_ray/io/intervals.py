@@ -26,9 +26,7 @@ def interval_records(source: Source, genome: Genome, window: int) -> Iterator[Re
     return fetch_intervals(read_bed(source), genome, window)
 
 
-def fetch_intervals(
-    batches: Iterable[Intervals], genome: Genome, window: int, *, resize: bool = False
-) -> Iterator[Records]:
+def fetch_intervals(batches: Iterable[Intervals], genome: Genome, window: int) -> Iterator[Records]:
     matched = False
     for intervals in batches:
         spellings = {name: genome.spelling(name) for name in dict.fromkeys(intervals.chroms)}
@@ -36,7 +34,7 @@ def fetch_intervals(
             raise genome.no_match(intervals.source, list(spellings))
         chroms = [spellings[name] or name for name in intervals.chroms]
         limits = np.array([genome.lengths.get(name, -1) for name in chroms])
-        starts, ends = spans(intervals, window, resize)
+        starts, ends = spans(intervals, window)
         starts, ends = starts.clip(0), np.minimum(ends, limits)
         outside = intervals.ends > limits
         starts[outside], ends[outside] = intervals.starts[outside], intervals.ends[outside]
@@ -61,16 +59,13 @@ def fetch_intervals(
             yield Records(intervals.source, names, texts, lines, columns, flags=flags)
 
 
-def spans(
-    intervals: Intervals, window: int, resize: bool = False
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def spans(intervals: Intervals, window: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The bases that stand for each interval: the `window` around its summit, or else all of it.
 
-    An interval too short to score, as in a file of summits, is taken for a summit. With `resize`,
-    so is the middle of every other.
+    An interval too short to score, as in a file of summits, is taken for a summit.
     """
     has_summit = intervals.summits != NO_SUMMIT
-    centred = has_summit | resize | (intervals.ends - intervals.starts < MIN_BASES)
+    centred = has_summit | (intervals.ends - intervals.starts < MIN_BASES)
     middles = (intervals.starts + intervals.ends) // 2
     starts = np.where(has_summit, intervals.summits, middles) - window // 2
     return (

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 import torch
 
-from enhancer_ray.datasets.dataset import MAX_WINDOW
 from enhancer_ray.datasets.labels import Label, label_named
 from enhancer_ray.dna import Codes
 from enhancer_ray.io.model_file import Arrays, Stored, read_stored, write_stored
@@ -14,6 +13,7 @@ from enhancer_ray.io.text import Source
 from enhancer_ray.models.device import find_device, seeded
 from enhancer_ray.models.wgan import Generator, build_generator
 from enhancer_ray.settings.gan import GanRecipe
+from enhancer_ray.settings.reading import MAX_WINDOW
 from enhancer_ray.version import __version__
 
 _BATCH_VALUES = 1 << 22

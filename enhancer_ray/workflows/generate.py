@@ -1,7 +1,7 @@
 """Generate sequences like those of one class."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
@@ -11,7 +11,8 @@ import numpy as np
 
 from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.labels import STAGES, Label, require_label
-from enhancer_ray.datasets.load import Data, load_dataset
+from enhancer_ray.datasets.load import Data, Loader
+from enhancer_ray.datasets.window import usual_length
 from enhancer_ray.dna import Codes, Sequences
 from enhancer_ray.errors import DataError, UsageError, quote
 from enhancer_ray.evaluation.fidelity import Fidelity
@@ -24,6 +25,7 @@ from enhancer_ray.progress import Progress, silent
 from enhancer_ray.settings.base import digest
 from enhancer_ray.settings.compute import Compute, separate
 from enhancer_ray.settings.gan import GanRecipe
+from enhancer_ray.settings.reading import Reading
 from enhancer_ray.training.gan import train_generator
 from enhancer_ray.training.worker import Worker
 from enhancer_ray.workflows.placement import run_fit
@@ -80,7 +82,6 @@ def generate(
     n: int = 1000,
     *,
     model: Source | SequenceGenerator | None = None,
-    labels: Mapping[str, str] | None = None,
     seed: int = 0,
     checkpoints: Source | None = None,
     progress: Progress = silent,
@@ -88,35 +89,37 @@ def generate(
 ) -> Generated:
     """Train a WGAN-GP on the class `label` of `data`, or load `model`, and draw `n` sequences.
 
-    `settings` are those of the GAN (`preset="paper"`, `width=128`) and of where to run
-    (`workers=2`, `local=True`, `address`, `device`, `threads`). An interrupted call resumes from
-    `checkpoints`. Beside a `model`, `data` serves only to measure fidelity.
+    `settings` are those of the GAN (`preset="paper"`, `width=128`), of `load_dataset` and of where
+    to run (`workers=2`, `local=True`, `address`, `device`, `threads`). An interrupted call resumes
+    from `checkpoints`. Beside a `model`, `data` serves only to measure fidelity.
     """
     if n < 1 or seed < 0:
         raise UsageError(f"n must be at least 1 and seed at least 0, not {n} and {seed}")
     given, where = separate(settings)
+    reading = {key: given.pop(key) for key in Reading.model_fields if key in given}
     wanted = None if label is None else require_label(label)
 
     if model is None:
         if data is None:
             raise UsageError("give data to train a generator on, or a saved generator")
         recipe, compute = GanRecipe.parse(given, "generator"), Compute.parse(where, "options")
-        wanted, rows = _rows_of(load_dataset(data, labels), wanted)
-        real = rows.sequences.windows(rows.window).codes
+        wanted, rows = _rows_of(data, reading, wanted)
+        window = reading.get("window") or usual_length(rows.sequences.lengths)
+        real = _full_windows(rows, window)
         if len(real) < MIN_ROWS:
             raise DataError(
-                f"{rows.name}: a generator needs at least {MIN_ROWS} sequences, but there are "
-                f"{rows.describe()}; add more"
+                f"{rows.name}: a generator needs at least {MIN_ROWS} sequences of {window:,} "
+                f"bases, but there are {len(real)} among {rows.describe()}; add more"
             )
         log.info("%s: learning from %s", rows.name, rows.describe())
-        key = digest(rows.digest, recipe, seed, compute.device)
+        key = digest(rows.digest, window, recipe, seed, compute.device)
         arrays = run_fit(
             partial(_train, recipe, real, seed, f"{wanted} generator"),
             compute,
             checkpoints=None if checkpoints is None else Folder.at(checkpoints) / key,
             progress=progress,
         )
-        generator = SequenceGenerator.restore(recipe, rows.window, arrays, compute.own_device)
+        generator = SequenceGenerator.restore(recipe, window, arrays, compute.own_device)
         generator.label = wanted
         return Generated(generator, n, seed, real)
 
@@ -128,12 +131,25 @@ def generate(
         raise UsageError(f"this generator makes {model.label} sequences, not {wanted} ones")
     if data is None:
         return Generated(model, n, seed, None)
-    _, rows = _rows_of(load_dataset(data, labels), model.label if wanted is None else wanted)
-    return Generated(model, n, seed, rows.sequences.windows(model.window).codes)
+    _, rows = _rows_of(data, reading, model.label if wanted is None else wanted)
+    return Generated(model, n, seed, _full_windows(rows, model.window))
 
 
-def _rows_of(data: Dataset, label: Label | None) -> tuple[Label, Dataset]:
+def _full_windows(rows: Dataset, window: int) -> Codes:
+    """A generator makes one length. Longer rows are cut up, and padding is not DNA to imitate."""
+    is_full = rows.sequences.lengths >= window
+    if not is_full.any():
+        raise DataError(f"{rows.name}: no sequence has the generator's length, {window:,} bases")
+    if short := np.count_nonzero(~is_full):
+        message = "%s: a generator makes one length, %s bases, so %s shorter rows are left out"
+        log.warning(message, rows.name, f"{window:,}", f"{short:,}")
+    return rows.sequences.select(is_full).windows(window).codes
+
+
+def _rows_of(source: Data, reading: dict[str, Any], label: Label | None) -> tuple[Label, Dataset]:
     """The class, which may go unsaid if there is only one, and its rows."""
+    with Loader.of(reading, without=["hold_out", "negatives", "negatives_per_peak"]) as loader:
+        data = loader.read(source)
     if label is None:
         if len(data.counts()) != 1:
             raise UsageError(f"{data.name} has {data.describe()}; choose one with --class")

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from enhancer_ray.cluster.jobs import Jobs, JobState
-from enhancer_ray.datasets.load import split_class
 from enhancer_ray.datasets.named import NAMED_SETS
+from enhancer_ray.datasets.sources import split_class
 from enhancer_ray.errors import UsageError
 from enhancer_ray.evaluation.run_folder import MODEL
 from enhancer_ray.io.folder import Folder
@@ -111,13 +111,18 @@ def _pack(job: Job, command: str, folder: Path) -> str:
                     f"{text}: no such file; for one on the cluster, give its full path"
                 )
             return entry
+        if path.is_absolute() and path.stat().st_size > MAX_UPLOAD_BYTES:
+            log.info("%s is too large to send, so the cluster must have it at that path", path)
+            return entry
         copies[copy := Path("data", str(len(copies)), path.name)] = path
         return f"{label}={copy}" if label else str(copy)
 
     values = job.model_dump(mode="json", exclude_unset=True)
     values |= {"data": list(map(shipped, job.data)), "test": list(map(shipped, job.test))}
+    if job.genome:
+        values["genome"] = shipped(job.genome)
     if sum(path.stat().st_size for path in copies.values()) > MAX_UPLOAD_BYTES:
-        raise UsageError("the data are over 500 MB; put them on the cluster and give that path")
+        raise UsageError("the data are over 500 MB; put them on the cluster and give full paths")
     hashes = []
     for copy, path in copies.items():
         (folder / copy).parent.mkdir(parents=True, exist_ok=True)

@@ -86,7 +86,7 @@ def test_a_missing_group_is_no_group():
 def test_blank_rows_are_left_out_aloud(caplog):
     data = er.load_dataset({"enhancer": {"good": TEXTS[0], "blank": "N" * 40}, "non": TEXTS[1:]})
     assert len(data) == 3
-    assert "left out 1 rows" in caplog.text
+    assert "Left out 1 rows" in caplog.text
     assert "'blank'" in caplog.text
 
 

@@ -1,0 +1,157 @@
+"""The files, named sets and Python objects that a user calls `DATA`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike, fspath
+from os.path import isfile
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enhancer_ray.datasets.labels import Label, label_named, require_label
+from enhancer_ray.datasets.loci import Locus, chromosome, read_loci
+from enhancer_ray.datasets.named import NAMED_SETS
+from enhancer_ray.errors import DataError, UsageError
+from enhancer_ray.io.bed import is_bed, read_bed
+from enhancer_ray.io.genome import Genome
+from enhancer_ray.io.inputs import as_records
+from enhancer_ray.io.intervals import fetch_intervals, spans
+from enhancer_ray.io.records import Records, read_records
+from enhancer_ray.io.tables import Renames, find_header
+from enhancer_ray.io.text import Source, name_of, read_chunks
+
+MAX_ROWS, MAX_BASES = 5_000_000, 1_000_000_000
+BY_CLASS = "strong=a.fa weak=b.fa non=c.fa, or enhancer=peaks.bed"
+
+_LOWER_CASE = ascii_lowercase.encode()
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file or object."""
+
+    label: Label | None
+    """Of all its rows; `None` for a table that has labels or activities."""
+    batches: list[Records]
+    loci: list[Locus]
+    has_summits: bool = False
+
+    def column(self, name: str) -> list[str] | None:
+        if name not in self.batches[0].columns:
+            return None
+        return [cell for records in self.batches for cell in records.columns[name]]
+
+    def error(self, row: int, cause: str) -> DataError:
+        for records in self.batches:
+            if row < len(records.ids):
+                break
+            row -= len(records.ids)
+        return records.error(row, cause)
+
+
+class Sources:
+    """Reads one data set's parts, and stops as soon as they are too large."""
+
+    def __init__(self, columns: Renames, genome: Callable[[], Genome] | None, window: int) -> None:
+        self._columns, self._genome, self._window = columns, genome, window
+        self._rows = self._bases = 0
+
+    def open(self, data: Any) -> tuple[str, list[Part]]:
+        """The set's name, and its parts."""
+        if isinstance(data, Mapping):
+            parts = [self._object(require_label(name), inputs) for name, inputs in data.items()]
+            return " ".join(data), [part for part in parts if part.loci]
+        if not isinstance(data, str | PathLike | Sequence):
+            return "DataFrame", [part for part in [self._object(None, data)] if part.loci]
+        items = [data] if isinstance(data, str | PathLike) else data
+        if not all(isinstance(item, str | PathLike) for item in items):
+            raise UsageError("a list holds names or paths; for rows in memory, pass one DataFrame")
+        arguments = [fspath(item) for item in items]
+        name = " ".join(Path(split_class(argument)[1]).name for argument in arguments)
+        return name, [part for argument in arguments for part in self._argument(argument)]
+
+    def _argument(self, argument: str) -> Iterator[Part]:
+        if argument in NAMED_SETS:
+            for name, file in NAMED_SETS[argument].fetch():
+                yield self._part(require_label(name) if name else None, read_records(file))
+            return
+        name, path = split_class(argument)
+        if name is None and path != "-" and not Path(path).expanduser().exists():
+            raise DataError(
+                f"{path}: no such file; DATA is a table, a named set ({', '.join(NAMED_SETS)}), "
+                f"or files by class ({BY_CLASS})"
+            )
+        source = path if path == "-" else Path(path).expanduser()
+        if not (part := self._file(require_label(name) if name else None, source)).loci:
+            raise DataError(f"{name_of(path)}: there are no sequences")
+        yield part
+
+    def _object(self, label: Label | None, inputs: Any) -> Part:
+        if isinstance(inputs, str | PathLike) and isfile(inputs):  # noqa: PTH113 (long text)
+            return self._file(label, inputs)
+        return self._part(label, as_records(inputs, self._columns))
+
+    def _file(self, label: Label | None, source: Source) -> Part:
+        if Path(source).is_file():
+            head = next(read_chunks(source), "")
+            holds_intervals = is_bed(head) and not find_header(head, self._columns)
+        else:  # A pipe can be read only once.
+            holds_intervals = label is not None and self._genome is not None
+        if not holds_intervals:
+            return self._part(label, read_records(source, self._columns))
+        if label is None or self._genome is None:
+            raise DataError(
+                f"{name_of(source)}: intervals need a class and a genome, as in "
+                f"{label or Label.ENHANCER}={source} -g genome.fa"
+            )
+        return self._intervals(label, source, self._genome())
+
+    def _part(self, label: Label | None, batches: Iterable[Records]) -> Part:
+        kept, loci = [], []
+        for records in batches:
+            self._count(records.source, len(records.ids), sum(map(len, records.texts)))
+            kept.append(records)
+            loci += read_loci(records)
+        return Part(label, kept, loci)
+
+    def _intervals(self, label: Label, source: Source, genome: Genome) -> Part:
+        batches, loci, has_summits = [], [], False
+        for intervals in read_bed(source):
+            starts, ends = spans(intervals, self._window)
+            self._count(intervals.source, len(intervals), int((ends - starts).sum()))
+            has_summits |= bool((ends - starts != intervals.ends - intervals.starts).any())
+            # Neighbours and negatives keep clear of the whole peak, not just of its summit.
+            starts = np.minimum(starts, intervals.starts).clip(0).tolist()
+            ends = np.maximum(ends, intervals.ends).tolist()
+            loci += map(Locus, map(chromosome, intervals.chroms), starts, ends)
+            batches.append(intervals)
+        return Part(label, list(fetch_intervals(batches, genome, self._window)), loci, has_summits)
+
+    def _count(self, source: str, rows: int, bases: int) -> None:
+        self._rows += rows
+        self._bases += bases
+        check_size(source, self._rows, self._bases)
+
+
+def check_size(name: str, rows: int, bases: int) -> None:
+    if rows > MAX_ROWS or bases > MAX_BASES:
+        raise DataError(
+            f"{name}: a data set holds at most {MAX_ROWS:,} rows and {MAX_BASES:,} bases, "
+            "counting negatives and padding; use a sample, or shorter sequences"
+        )
+
+
+def split_class(argument: str) -> tuple[str | None, str]:
+    """The class and the path of `strong=a.fa`. Anything else is a path with no class."""
+    name, equals, path = argument.partition("=")
+    return (name, path) if equals and label_named(name) is not None else (None, argument)
+
+
+def lower_case_shares(texts: Iterable[str]) -> NDArray[np.float64]:
+    letters = (text.encode("ascii", "ignore") for text in texts)
+    return np.array(
+        [1 - len(t.translate(None, _LOWER_CASE)) / len(t) if t else 0 for t in letters], float
+    )
