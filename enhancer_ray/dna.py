@@ -60,16 +60,27 @@ def decode(codes: Codes) -> str:
 
 def kmers(codes: Codes, k: int) -> NDArray[np.unsignedinteger]:
     """Number each k-mer along the last axis in base 4; one with an unknown base gets `4**k`."""
-    numbers = _pack(np.bitwise_and(codes, 3), k).astype(np.min_scalar_type(4**k), copy=False)
-    if codes.max(initial=0) == UNKNOWN:
-        blanks = np.multiply(_any_in_run(codes == UNKNOWN, k), 4**k, dtype=numbers.dtype)
+    flat = _flatten(codes, k)
+    numbers = _pack(flat & 3, k).astype(np.min_scalar_type(4**k), copy=False)
+    if flat.max(initial=0) == UNKNOWN:
+        blanks = np.multiply(_any_in_run(flat == UNKNOWN, k), 4**k, dtype=numbers.dtype)
         np.maximum(numbers, blanks, out=numbers)
-    return numbers
+    return _unflatten(numbers, codes.shape, k)
 
 
 def reverse_kmers(k: int) -> NDArray[np.intp]:
     """For each k-mer's number, that of its reverse complement."""
     return np.arange(4**k)[::-1].reshape((4,) * k).T.ravel()
+
+
+def _flatten(array: np.ndarray, k: int) -> np.ndarray:
+    """All rows as one, with a run of `k` from each place: NumPy is much slower on short rows."""
+    return np.concatenate([array.ravel(), np.zeros(k - 1, array.dtype)])
+
+
+def _unflatten(runs: np.ndarray, shape: tuple[int, ...], k: int) -> np.ndarray:
+    """Only the runs that lie within a row."""
+    return runs.reshape(shape)[..., : max(0, shape[-1] - k + 1)]
 
 
 def _pack(codes: Codes, k: int) -> NDArray[np.unsignedinteger]:
@@ -78,9 +89,9 @@ def _pack(codes: Codes, k: int) -> NDArray[np.unsignedinteger]:
         return codes
     head, tail = (_pack(codes, k - 1), codes) if k % 2 else (_pack(codes, k // 2),) * 2
     head_k = k - 1 if k % 2 else k // 2
-    tail = tail[..., head_k:]
+    tail = tail[head_k:]
     dtype = np.min_scalar_type(4**k - 1)
-    packed = np.multiply(head[..., : tail.shape[-1]], 4 ** (k - head_k), dtype=dtype)
+    packed = np.multiply(head[: len(tail)], 4 ** (k - head_k), dtype=dtype)
     packed += tail
     return packed
 
@@ -89,7 +100,7 @@ def _any_in_run(flags: NDArray[np.bool_], k: int) -> NDArray[np.bool_]:
     covered = 1
     while covered < k:
         step = min(covered, k - covered)
-        flags = flags[..., :-step] | flags[..., step:]
+        flags = flags[:-step] | flags[step:]
         covered += step
     return flags
 
@@ -259,7 +270,7 @@ def _usable(codes: Codes, rows: np.ndarray, starts: np.ndarray, row_count: int) 
         return Windows(codes, rows, starts, np.full(len(rows), length), row_count)
     unknown = codes == UNKNOWN
     known = length - _count_in_rows(unknown)
-    spoilt = _any_in_run(unknown, MAX_K)
+    spoilt = _unflatten(_any_in_run(_flatten(unknown, MAX_K), MAX_K), codes.shape, MAX_K)
     usable = spoilt.shape[1] - _count_in_rows(spoilt) > MIN_BASES - MAX_K
     keep = slice(None) if usable.all() else usable
     return Windows(codes[keep], rows[keep], starts[keep], known[keep], row_count)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from enhancer_ray.cli import options
-from enhancer_ray.cli.console import progress_bar
+from enhancer_ray.cli.console import progress_if_long
 
 
 @click.command()
@@ -27,6 +27,6 @@ def command(source: str, model: str, genome: str | None, output: str, **settings
 
     options.protect_inputs(output, source, model, genome or "")
     inputs = source if source == "-" else Path(source)
-    with progress_bar() as progress:
+    with progress_if_long(output) as progress:
         tables = stream_predictions(inputs, model, genome=genome, progress=progress, **settings)
         write_tables(tables, output)

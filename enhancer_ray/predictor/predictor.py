@@ -1,12 +1,14 @@
 """The one prediction path, which the command line, Python and the server all take."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.datasets.fingerprints import Fingerprints
 from enhancer_ray.datasets.labels import ACTIVITY, STAGES, Label
 from enhancer_ray.dna import Codes, Sequences
@@ -26,18 +28,20 @@ COLUMNS = {"enhancer": "p_enhancer", "strength": "p_strong"}
 """The column that holds each stage's probability."""
 _LEADS = (ACTIVITY, "enhancer", "strength")
 _LABELS = np.array([*map(str, Label), None], object)
+_NOTES = [
+    "adapters removed",
+    "shorter than the window",
+    "mean over windows",
+    "ambiguous bases skipped",
+]
 _STATUSES = np.array(
     [
-        "ok",
-        "shorter than the window",
-        "mean over windows",
-        "ambiguous bases skipped",
-        "shorter than the window; ambiguous bases skipped",
-        "mean over windows; ambiguous bases skipped",
+        *("; ".join(compress(_NOTES, on)) or "ok" for on in product([0, 1], repeat=len(_NOTES))),
         "not scored: too few known bases",
     ],
     object,
 )
+"""For each choice of `_NOTES`, read as a binary number."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Readout:
     window: int
     thresholds: dict[str, float]
     """By stage."""
+    adapters: Adapters
 
     def calls(self, stage: str, logits: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which sequences `stage` calls positive."""
@@ -61,7 +66,8 @@ class Readout:
     ) -> Table:
         """The rows of `Predictor.predict`, from each stage's log-odds or activity.
 
-        `flags` says, by row, why a record has no bases.
+        `sequences` are as given, and `logits` are of them without `adapters`. `flags` says, by
+        row, why a record has no bases.
         """
         scores = self._scores(logits)
         unscored = np.isnan(logits[next(name for name in _LEADS if name in logits)])
@@ -80,9 +86,11 @@ class Readout:
         return {COLUMNS[name]: _shown(logits.get(name, missing)) for name in STAGES}
 
     def _statuses(self, sequences: Sequences) -> NDArray[np.intp]:
-        lengths = sequences.lengths
-        is_ambiguous = sequences.are_ambiguous()
-        return (lengths < self.window) + 2 * (lengths > self.window) + 3 * is_ambiguous
+        scored = self.adapters.strip(sequences)
+        lengths = scored.lengths
+        is_stripped = lengths < sequences.lengths
+        notes = [is_stripped, lengths < self.window, lengths > self.window, scored.are_ambiguous()]
+        return np.ravel_multi_index(notes, [2] * len(notes))
 
 
 def _shown(logits: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -96,8 +104,10 @@ class Predictor:
     """`enhancer`, `strength` or both; or `activity` alone."""
     window: int
     card: Card
-    training: Fingerprints
+    training: Fingerprints | None
     """Of the rows that it learnt from, so that `evaluate` can leave them and their kin out."""
+    adapters: Adapters = field(default_factory=Adapters)
+    """The flanks that were cut from those rows."""
 
     def __repr__(self) -> str:
         kinds = ", ".join(f"{name}={s.model.recipe.kind}" for name, s in self.stages.items())
@@ -115,7 +125,8 @@ class Predictor:
 
     @property
     def readout(self) -> Readout:
-        return Readout(self.window, {name: s.threshold for name, s in self.stages.items()})
+        thresholds = {name: stage.threshold for name, stage in self.stages.items()}
+        return Readout(self.window, thresholds, self.adapters)
 
     def predict(
         self, inputs: Inputs, *, genome: Source | None = None, columns: Renames | None = None
@@ -136,7 +147,7 @@ class Predictor:
 
     def rows(self, batch: Batch) -> Table:
         """The rows of `predict` for one batch."""
-        logits = self.logits(batch.sequences)
+        logits = self.logits(self.adapters.strip(batch.sequences))
         return self.readout.table(batch.ids, batch.sequences, logits, batch.flags)
 
     def logits(self, sequences: Sequences) -> dict[str, NDArray[np.float64]]:
@@ -146,12 +157,13 @@ class Predictor:
     def describe(self) -> dict[str, Any]:
         """The card, the window and each stage's settings, as JSON values."""
         stages = {name: stage.describe() for name, stage in self.stages.items()}
-        return {**self.card.model_dump(mode="json"), "window": self.window, "stages": stages}
+        reading = {"window": self.window, "adapters": self.adapters.model_dump()}
+        return {**self.card.model_dump(mode="json"), **reading, "stages": stages}
 
     def save(self, path: Source) -> None:
         """Write the model file that `load` opens."""
         groups = {name: stage.stored().arrays for name, stage in self.stages.items()}
-        arrays = nest({**groups, "training": self.training.arrays()})
+        arrays = nest({**groups, "training": self.training.stored() if self.training else {}})
         write_stored(path, "model", Stored(self.describe(), arrays))
 
     def _score(self, codes: Codes) -> list[NDArray[np.float64]]:

@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from enhancer_ray.io.text import Source
@@ -25,7 +26,7 @@ def prepare(model: Predictor | Source, **options: Any) -> tuple[Predictor, Compu
     is_local = not Compute(address=given.get("address")).cluster
     compute = Compute.parse({"local": is_local, **given}, "options")
     if not isinstance(model, Predictor):
-        model = load(model, "cpu" if compute.cluster else compute.device)
+        model = load(model, "cpu" if compute.cluster else compute.device, fingerprints=False)
     return model, compute
 
 
@@ -46,6 +47,9 @@ def spread(
         with session(compute.cluster):
             yield from map_in_order(work, predictor, items, compute.device)
         return
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it returns
+    # each item's arrays to the system, and faulting them back in takes a third of the time.
+    np.empty(1 << 24, np.uint8)
     threads = 1 if _is_on_gpu(predictor) else compute.threads or _cores()
     with _one_core_a_thread(predictor), ThreadPoolExecutor(threads) as pool:
         if compute.threads == 1:

@@ -1,12 +1,15 @@
 import csv
+import io
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from enhancer_ray import DataError
-from enhancer_ray.io.output import write_tables
+from enhancer_ray import DataError, UsageError
+from enhancer_ray.io.output import write_delimited, write_tables
 
 TABLE = {
     "id": ["plain", 'a,"b"\tc', "=1+1"],
@@ -24,6 +27,21 @@ def test_each_format_reads_back(tmp_path, name):
     else:
         found = pd.read_parquet(path) if name.endswith("parquet") else pd.read_csv(path, sep="\t")
     pd.testing.assert_frame_equal(found, pd.concat([pd.DataFrame(TABLE)] * 2, ignore_index=True))
+
+
+@given(st.lists(st.floats(allow_infinity=False)))
+def test_numbers_keep_six_significant_digits(values):
+    stream, column = io.BytesIO(), np.array(values)
+    write_delimited("\t", ["a", "b"], [{"a": column, "b": -column}], stream)
+    cells = stream.getvalue().decode().replace("NA", "nan").split()[2:]
+    found = np.array(cells, float).reshape(-1, 2)
+    np.testing.assert_allclose(found, np.column_stack([column, -column]), rtol=5.1e-6, atol=5e-324)
+    assert all(len(cell.partition("e")[0].replace(".", "").strip("-0")) <= 6 for cell in cells)
+
+
+def test_an_ending_that_would_mislead_is_refused(tmp_path):
+    with pytest.raises(UsageError, match=r"with \.csv"):
+        write_tables([TABLE], tmp_path / "out.xlsx")
 
 
 def test_a_formula_stays_text_in_csv(tmp_path):

@@ -1,4 +1,7 @@
+import io
 import json
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +10,8 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import enhancer_ray as er
+from enhancer_ray import dna
+from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.predictor.load import bundled_models
 
 TEXT = er.simulate(1, length=4000).sequences.decode()[0]
@@ -42,6 +47,25 @@ def test_a_long_sequence_scores_the_mean_of_its_windows(liu):
     )
 
 
+def test_scoring_a_few_windows_at_a_time_changes_nothing(liu, monkeypatch):
+    texts = [TEXT[:30], TEXT, "", TEXT[:70] + "N" * 400 + TEXT[:333], TEXT[:200], TEXT[:21]]
+    sequences = dna.Sequences.encode(texts)
+    monkeypatch.setattr(dna, "_BATCH_BASES", 600)
+    for name, logits in liu.logits(sequences).items():
+        np.testing.assert_allclose(logits, liu.stages[name].logits(sequences.windows(200)))
+
+
+def test_adapters_are_taken_off_on_either_strand(liu):
+    predictor = replace(liu, adapters=Adapters(left="AGGACCGGAT", right="CATTGCGTGA"))
+    oligo = f"AGGACCGGAT{TEXT[:200]}CATTGCGTGA"
+    other_strand = oligo[::-1].translate(str.maketrans("ACGT", "TGCA"))
+    table = predictor.predict([TEXT[:200], oligo, other_strand, oligo[:99] + oligo[-10:]])
+    assert table["p_enhancer"][:3].nunique() == 1
+    assert table["length"].tolist() == [200, 220, 220, 109]
+    removed = ["adapters removed"] * 2 + ["adapters removed; shorter than the window"]
+    assert table["status"].tolist() == ["ok", *removed]
+
+
 def test_labels_follow_the_two_probabilities(liu):
     table = liu.predict(er.simulate(300).sequences.decode())
     strength = np.where(table["p_strong"] >= 0.5, "strong", "weak")
@@ -68,7 +92,9 @@ def test_every_python_input_gives_the_same_rows(liu, tmp_path):
     (tmp_path / "in.fa").write_text(fasta)
     expected = liu.predict(named)
     frame = pd.DataFrame({"name": list(named), "seq": list(named.values())})
-    for inputs in [pd.Series(named), frame, fasta, tmp_path / "in.fa", str(tmp_path / "in.fa")]:
+    seq_records = [SimpleNamespace(id=name, seq=text) for name, text in named.items()]
+    in_memory = [pd.Series(named), frame, frame.set_index("name"), seq_records]
+    for inputs in [*in_memory, fasta, io.StringIO(fasta), tmp_path / "in.fa", f"{tmp_path}/in.fa"]:
         pd.testing.assert_frame_equal(liu.predict(inputs), expected)
     for inputs in [named["a"], iter(named.values()), np.array(list(named.values()))]:
         assert liu.predict(inputs).loc[0].tolist() == ["1", *expected.loc[0].tolist()[1:]]
