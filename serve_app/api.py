@@ -79,7 +79,7 @@ def create_api(
     admissions = api.state.admissions = Admissions()
     api.add_middleware(Guard, settings, key_hash, admissions, metrics)
     model = {"name": release.card["name"], "digest": release.digest}
-    explain_bases = settings.max_explain_bases or (10_000 if release.linear else 1_000)
+    explain_bases = settings.max_explain_bases or (10_000 if release.is_lookup else 1_000)
     given = settings.model_dump(include=set(Limits.model_fields))
     limits = Limits(**given | {"max_explain_bases": explain_bases})
 
@@ -121,7 +121,9 @@ def create_api(
         if media == SVG and not (len(texts) == 1 and len(texts[0]) <= picture.MAX_BASES):
             cause = f"a picture is of one sequence, of at most {picture.MAX_BASES:,} bases"
             raise HTTPException(422, cause)
-        passages = Passages.of(Records("body", ids, texts, [0] * len(ids)), release.readout)
+        passages = Passages.of(
+            Records("body", ids, texts, [0] * len(ids)), release.readout.adapters
+        )
         explanation = await scoring.explain(scorers[stage], release.readout.window, passages)
 
         def answer() -> Response:

@@ -34,7 +34,7 @@ def build(args: Mapping[str, Any]) -> serve.Application:
     values = dict(args)
     model = values.pop("model", DEFAULT_MODEL)
     settings = ServeSettings.parse(values, "args")
-    return application(load(model, "cpu"), settings)
+    return application(load(model, "cpu", fingerprints=False), settings)
 
 
 def application(predictor: Predictor, settings: ServeSettings) -> serve.Application:

@@ -21,8 +21,7 @@ class Release:
     readout: Readout
     lead: str
     neural: bool
-    linear: bool
-    """Whether every stage is a look-up table, which scores a window in a microsecond."""
+    is_lookup: bool
     files: dict[str, bytes]
     """A model file for each stage, so that a replica loads only the stage that it runs."""
 
@@ -32,13 +31,12 @@ class Release:
         files = {}
         with TemporaryDirectory() as folder:
             for name, stage in predictor.stages.items():
-                replace(predictor, stages={name: stage}).save(Path(folder, name))
+                replace(predictor, stages={name: stage}, training=None).save(Path(folder, name))
                 files[name] = Path(folder, name).read_bytes()
         digest = hashlib.sha256(b"".join(files.values())).hexdigest()[:16]
         neural = any(stage.model.recipe.neural for stage in predictor.stages.values())
-        linear = all(stage.table for stage in predictor.stages.values())
         card, readout = predictor.describe(), predictor.readout
-        return cls(digest, card, readout, predictor.lead, neural, linear, files)
+        return cls(digest, card, readout, predictor.lead, neural, predictor.is_lookup, files)
 
 
 def open_stage(file: bytes, device: str) -> Stage:

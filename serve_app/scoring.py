@@ -65,7 +65,8 @@ async def predict(
     """
     readout = release.readout
     sequences, faults = await run(sum(map(len, texts)), _encode, texts)
-    windows = await run(sequences.codes.size, sequences.windows, readout.window)
+    size = sequences.codes.size
+    windows = await run(size, lambda: readout.adapters.strip(sequences).windows(readout.window))
 
     async def score(stage: str) -> Scores:
         return windows.mean(await scorers[stage](windows.codes))
@@ -76,7 +77,7 @@ async def predict(
         strengths = np.full(len(keep), np.nan)
         strengths[keep] = await scorers["strength"](windows.codes[keep])
         logits["strength"] = windows.mean(strengths)
-    elif release.linear:  # Two tasks would cost more than the stages do.
+    elif release.is_lookup:  # Two tasks would cost more than the stages do.
         logits = {name: await score(name) for name in scorers}
     else:
         logits = dict(zip(scorers, await asyncio.gather(*map(score, scorers)), strict=True))

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from enhancer_ray.cli import options
-from enhancer_ray.cli.console import progress_bar
+from enhancer_ray.cli.console import progress_if_long
 
 
 @click.command()
@@ -32,5 +32,5 @@ def command(source: str, model: str, output: str, **settings: Any) -> None:
         output, source, model, settings["genome"] or "", settings["motifs"] or ""
     )
     inputs = source if source == "-" else Path(source)
-    with progress_bar() as progress:
+    with progress_if_long(output) as progress:
         write_tables(stream_explanations(inputs, model, progress=progress, **settings), output)

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.dna import BASES, UNKNOWN, Codes, Sequences, Windows, decode, kmers
 from enhancer_ray.io.output import Column, Table
 from enhancer_ray.io.records import Records
-from enhancer_ray.predictor.predictor import Predictor, Readout
+from enhancer_ray.predictor.predictor import Predictor
 from enhancer_ray.predictor.stage import Lookup
 
 Changes = NDArray[np.float64]
@@ -20,7 +21,7 @@ Changes = NDArray[np.float64]
 
 _FLIPS = np.arange(1, 4, dtype=np.uint8)
 _BATCH_BASES = 1 << 15  # Small enough for every intermediate array to stay in cache.
-_BATCH_MUTANTS = 2048
+_MUTANT_BASES = 1 << 19
 _TABLE_ROWS = 1 << 16
 
 
@@ -34,20 +35,19 @@ class Passages:
     """The position that each one's first base is given, counted from 1."""
 
     @classmethod
-    def of(cls, records: Records, readout: Readout, before: NDArray[np.intp] | int = 0) -> Self:
+    def of(cls, records: Records, adapters: Adapters, before: NDArray[np.intp] | int = 0) -> Self:
         """The bases that `predict` would score, numbered as if so many came `before` each."""
         sequences = records.encode()
-        return cls(records.ids, sequences, np.ones(len(sequences), np.intp) + before)
+        return cls(records.ids, adapters.strip(sequences), adapters.cuts(sequences)[0] + before + 1)
 
-    def __getitem__(self, rows: slice) -> Self:
-        offsets = self.sequences.offsets[rows.start : rows.stop + 1]
-        sequences = Sequences(self.sequences.codes[offsets[0] : offsets[-1]], offsets - offsets[0])
-        return type(self)(self.ids[rows], sequences, self.firsts[rows])
+    def between(self, start: int, stop: int) -> Self:
+        rows = slice(start, stop)
+        return type(self)(self.ids[rows], self.sequences.between(start, stop), self.firsts[rows])
 
-    def split(self, bases: int) -> Iterator[Self]:
-        """Batches of whole sequences, of about so many `bases` each."""
-        cuts = np.flatnonzero(np.diff(self.sequences.offsets[:-1] // bases)) + 1
-        return (self[start:stop] for start, stop in pairwise([0, *cuts, len(self.ids)]))
+    def split(self, bases: int, window: int) -> Iterator[Self]:
+        """Batches with about so many `bases`, counting a short sequence as a whole `window`."""
+        cuts = np.flatnonzero(np.diff(self.sequences.lengths.clip(window).cumsum() // bases)) + 1
+        return starmap(self.between, pairwise([0, *cuts, len(self.ids)]))
 
     def locate(self, bases: NDArray[np.intp]) -> tuple[list[str], NDArray[np.intp]]:
         """The id and the position of each index into `sequences.codes`."""
@@ -97,7 +97,7 @@ class Explanation:
     def __iter__(self) -> Iterator[Self]:
         """Each sequence's own."""
         for row, (start, stop) in enumerate(pairwise(self.passages.sequences.offsets)):
-            yield type(self)(self.passages[row : row + 1], self.effects[start:stop])
+            yield type(self)(self.passages.between(row, row + 1), self.effects[start:stop])
 
     def tables(self, **more: Column) -> Iterator[Table]:
         """`id position ref A C G T` and `more`, a row for each base, in one batch or more."""
@@ -128,8 +128,9 @@ def mutants(codes: Codes) -> Iterator[Codes]:
     """The windows `codes`, then each with every one of its substitutions, in batches."""
     yield codes
     flips, rows, places = np.nonzero(_can_change(codes))
-    for start in range(0, len(rows), _BATCH_MUTANTS):
-        part = slice(start, start + _BATCH_MUTANTS)
+    step = max(1, _MUTANT_BASES // codes.shape[1])
+    for start in range(0, len(rows), step):
+        part = slice(start, start + step)
         copies = codes[rows[part]]
         copies[np.arange(len(copies)), places[part]] ^= _FLIPS[flips[part]]
         yield copies

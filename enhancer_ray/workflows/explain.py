@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -14,18 +14,17 @@ from enhancer_ray.errors import UsageError, listing, quote
 from enhancer_ray.genome.explain import Explanation, Passages, mutate
 from enhancer_ray.genome.motifs import Site, find_sites, name_bases, site_table
 from enhancer_ray.io.atomic import check_writable, write_atomic
-from enhancer_ray.io.genome import Genome
 from enhancer_ray.io.inputs import Inputs, as_records
-from enhancer_ray.io.intervals import interval_records
+from enhancer_ray.io.inputs import _from_bed as from_bed
 from enhancer_ray.io.meme import read_motifs
-from enhancer_ray.io.output import Table
+from enhancer_ray.io.output import Table, as_frame
 from enhancer_ray.io.records import Records
+from enhancer_ray.io.tables import Renames
 from enhancer_ray.io.text import Source
-from enhancer_ray.predictor.load import DEFAULT_MODEL, load
+from enhancer_ray.predictor.load import DEFAULT_MODEL
 from enhancer_ray.predictor.predictor import Predictor
 from enhancer_ray.progress import Progress, silent
-from enhancer_ray.settings.compute import Compute
-from enhancer_ray.workflows.spread import spread
+from enhancer_ray.workflows.spread import prepare, spread
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -42,10 +41,7 @@ def explain(
 
     Under each base is the score with it in place of `ref`, less the score as it is.
     """
-    import pandas as pd
-
-    tables = stream_explanations(inputs, model, **options)
-    return pd.concat([pd.DataFrame(dict(table)) for table in tables], ignore_index=True)
+    return as_frame(stream_explanations(inputs, model, **options))
 
 
 def stream_explanations(
@@ -54,7 +50,7 @@ def stream_explanations(
     *,
     stage: str | None = None,
     genome: Source | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Renames | None = None,
     plot: Source | None = None,
     motifs: Source | None = None,
     sites: bool = False,
@@ -67,8 +63,7 @@ def stream_explanations(
     is a folder for a picture of each sequence. `motifs`, a MEME file, adds the column `motif`; with
     `sites`, the rows are the motifs' sites instead. `compute` takes `threads`, `device`, `address`.
     """
-    where = Compute.parse(compute, "options")
-    predictor = model if isinstance(model, Predictor) else load(model, where.own_device)
+    predictor, where = prepare(model, **compute)
     stage = stage or predictor.lead
     if stage not in predictor.stages:
         raise UsageError(f"the model has no stage {quote(stage)}; use {listing(predictor.stages)}")
@@ -79,7 +74,7 @@ def stream_explanations(
 
     size = _BATCH_BASES if predictor.stages[stage].table else predictor.window
     batches = _read(inputs, predictor, genome, columns)
-    items = (part for passages in batches for part in passages.split(size))
+    items = (part for passages in batches for part in passages.split(size, predictor.window))
     parts = spread(partial(mutate, stage=stage), predictor, items, where)
     for explanation in _gathered(parts, progress):
         found = find_sites(explanation, known) if known else []
@@ -94,19 +89,18 @@ def stream_explanations(
 
 
 def _read(
-    inputs: Any, predictor: Predictor, genome: Source | None, columns: Mapping[str, str] | None
+    inputs: Inputs, predictor: Predictor, genome: Source | None, columns: Renames | None
 ) -> Iterator[Passages]:
     """At least one batch. An interval's bases keep their positions in the genome."""
-    yield Passages.of(Records("input", [], [], []), predictor.readout)
-    if genome is None:
-        yield from (Passages.of(part, predictor.readout) for part in as_records(inputs, columns))
-        return
-    with Genome.open(genome) as opened:
-        for records in interval_records(inputs, opened, predictor.window):
-            for row, status in records.flags.items():
-                logger.warning("%s", records.error(row, f"{status}, so it has no rows"))
-            starts = np.array(records.columns["start"], np.intp)
-            yield Passages.of(records, predictor.readout, starts)
+    yield Passages.of(Records("input", [], [], []), predictor.adapters)
+    batches = from_bed(inputs, genome, predictor.window) if genome else as_records(inputs, columns)
+    for records in batches:
+        before = np.array(records.columns["start"], np.intp) if genome else 0
+        passages = Passages.of(records, predictor.adapters, before)
+        for row in np.flatnonzero(passages.sequences.lengths == 0).tolist():
+            cause = records.flags.get(row, "it is empty")
+            logger.warning("%s", records.error(row, f"{cause}, so it has no rows"))
+        yield passages
 
 
 def _gathered(parts: Iterable[Explanation], progress: Progress) -> Iterator[Explanation]:

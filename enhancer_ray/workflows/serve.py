@@ -43,4 +43,4 @@ def update(model: Source | Predictor, **settings: Any) -> None:
 
 
 def _open(model: Source | Predictor) -> Predictor:
-    return model if isinstance(model, Predictor) else load(model, "cpu")
+    return model if isinstance(model, Predictor) else load(model, "cpu", fingerprints=False)

@@ -1,10 +1,20 @@
 // The model's card: what it learnt from, and how it did on rows that it never saw.
 import { count, element, STAGES } from "./dom.js";
 
-const METRICS = { acc: "Accuracy", auc: "AUC", auc_gc_alone: "AUC of GC alone", mcc: "MCC" };
+const METRICS = {
+  acc: "Accuracy",
+  auc: "AUC",
+  auc_gc_alone: "AUC of GC alone",
+  mcc: "MCC",
+  pearson: "Pearson’s r",
+  pearson_gc_alone: "r of GC alone",
+  spearman: "Spearman’s rho",
+  rmse: "RMS error",
+};
 
 export function drawCard(card) {
-  const kinds = new Set(Object.values(card.stages).map((stage) => stage.settings.kind));
+  const stages = Object.values(card.stages);
+  const kinds = new Set(stages.flatMap(({ settings }) => settings.kind.split("+")));
   const rows = Object.entries(card.data.rows).map(([name, rows]) => `${count(rows)} ${name}`);
   const facts = {
     Name: `${card.name} (${[...kinds].join(" and ")})`,
@@ -16,7 +26,8 @@ export function drawCard(card) {
     element("dt", {}, term),
     element("dd", {}, text),
   ]);
-  return [note(card.description), element("dl", {}, ...list), ...heldOut(card.metrics)];
+  const notes = card.data.notes.map(note);
+  return [note(card.description), element("dl", {}, ...list), ...notes, ...heldOut(card.metrics)];
 }
 
 function heldOut({ cross_validation: folds, test, protocol }) {
@@ -33,7 +44,8 @@ function heldOut({ cross_validation: folds, test, protocol }) {
 
 function summary(title, { stages }) {
   const titles = Object.keys(stages).map((name) => element("th", { scope: "col" }, STAGES[name]));
-  const rows = Object.entries(METRICS).map(([key, name]) => {
+  const has = ([key]) => Object.values(stages).some((stage) => key in stage);
+  const rows = Object.entries(METRICS).filter(has).map(([key, name]) => {
     const cells = Object.values(stages).map((stage) => element("td", {}, ...estimate(stage[key])));
     return element("tr", {}, element("th", { scope: "row" }, name), ...cells);
   });

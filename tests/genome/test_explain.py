@@ -1,5 +1,6 @@
 import io
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 import enhancer_ray as er
+from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.datasets.labels import Label
 from enhancer_ray.datasets.simulate import MOTIFS
 from enhancer_ray.dna import BASES, Sequences
@@ -72,6 +74,12 @@ def test_the_short_cut_of_the_bundled_model_is_exact(stage):
     assert table["id"].tolist() == [str(n) for n, text in enumerate(texts, 1) for _ in text]
     assert table["position"].tolist() == [at + 1 for text in texts for at in range(len(text))]
     assert "".join(table["ref"]) == "".join(texts).replace("R", "N")
+
+
+def test_adapters_have_no_rows_but_count_in_positions():
+    predictor = replace(er.load(), adapters=Adapters(left="AGGACCGG", right="CATTGC"))
+    table = er.explain(f"AGGACCGG{dna(200)}CATTGC", predictor)
+    pd.testing.assert_frame_equal(table, er.explain(dna(200)).assign(position=range(9, 209)))
 
 
 def test_the_other_strand_gives_the_mirror_image():
@@ -175,10 +183,10 @@ def test_planted_motifs_matter_most(planted):
 
 def test_planted_motifs_are_named_and_decoys_are_not(planted, tmp_path):
     model, texts = planted
-    ap1, ets = MOTIFS[Label.WEAK]
+    ap1, ets, gata = MOTIFS[Label.STRONG]
     # Decoys are in the sequences, and some overlap a planted site, but the model ignores them.
     decoys = {f"decoy{n}": texts[n][50:58] for n in range(0, 40, 2)} | {"shifted": ap1[4:] + "NNN"}
-    motifs = {"<AP-1>": ap1, "ETS": ets, **decoys}
+    motifs = {"<AP-1>": ap1, "ETS": ets, "GATA": gata, **decoys}
     blocks = [
         f"MOTIF M{number} {name}\nletter-probability matrix:\n"
         + "".join(

@@ -3,6 +3,7 @@ import threading
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
+import pandas as pd
 import pytest
 import uvicorn
 
@@ -30,6 +31,18 @@ def texts():
         for length, c in zip(lengths, shares, strict=True)
     ]
     return [t[:17] + "N" + t[18:] if row % 9 == 0 else t for row, t in enumerate(texts)]
+
+
+@pytest.fixture(scope="session")
+def reporter():
+    """A model of activity, with its held-out metrics, from a library that has adapters."""
+    texts = er.simulate(200, length=60).sequences.decode()
+    library = {
+        "sequence": [f"AGGACCGG{text}CATTGC" for text in texts],
+        "activity": [text.count("GGAA") - text.count("T") / 10 for text in texts],
+    }
+    frame = pd.DataFrame(library)
+    return er.train(frame[:150], test=frame[150:], span=4, local=True)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 import json
 import logging
 
+import pandas as pd
 import pytest
 import schemathesis
 from fastapi.testclient import TestClient
@@ -8,9 +9,11 @@ from hypothesis import HealthCheck, given, settings, strategies
 from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.specs.openapi import checks
 
+import enhancer_ray as er
 from enhancer_ray.dna import Sequences
 from enhancer_ray.io.output import rows_of, write_tables
-from serve_app.schemas import FASTA, JSON, TSV
+from serve_app.release import Release
+from serve_app.schemas import FASTA, JSON, TSV, Predictions
 
 
 @pytest.fixture
@@ -24,9 +27,46 @@ def rows(client, texts, query=""):
     return response.json()["predictions"]
 
 
+def measured(client):
+    values = {}
+    for family in text_string_to_metric_families(client.get("/metrics").text):
+        for name, labels, value, *_ in family.samples:
+            del labels["replica"]
+            values[name.removeprefix("enhancer_ray_"), *labels.values()] = value
+    return values
+
+
 @pytest.mark.parametrize("copies", [0, 1, 30], ids=["none", "on the loop", "in a thread"])
 def test_rows_are_those_of_predict(client, liu, texts, copies):
     assert rows(client, texts * copies) == rows_of(next(liu.stream(texts * copies)))
+
+
+def test_an_activity_model_with_adapters_gives_the_rows_of_predict(make_api, reporter, texts):
+    client, flanked = TestClient(make_api(release=Release.of(reporter))), reporter.adapters
+    texts = [*texts, *(flanked.left + text[:60] + flanked.right for text in texts)]
+    answered = rows(client, texts, "?cascade=true")
+    assert answered == rows_of(next(reporter.stream(texts)))
+    assert answered[-1]["status"] == "adapters removed"
+    Predictions(model={"name": "", "digest": ""}, predictions=answered)
+
+    values, scores = measured(client), [row["activity"] for row in answered if row["activity"]]
+    assert values["sequences_total", "scored"] == values["activity_count",] == len(scores)
+    assert values["sequences_total", "not scored"] == len(texts) - len(scores) > 0
+    assert values["activity_sum",] == pytest.approx(sum(scores))
+
+
+def test_an_average_of_kinds_gives_the_rows_of_predict(make_api, simulated, texts):
+    small = {
+        "transformer.width": 8,
+        "transformer.depth": 1,
+        "transformer.epochs": 1,
+        "kmer.span": 4,
+    }
+    model = er.train(simulated, kind="kmer+transformer", local=True, **small)
+    release = Release.of(model)
+    assert (release.neural, release.is_lookup) == (True, False)
+    found = pd.DataFrame(rows(TestClient(make_api(release=release)), texts))
+    pd.testing.assert_frame_equal(found, model.predict(texts), atol=2e-6, rtol=0)
 
 
 def test_entries_keep_their_ids_or_get_their_numbers(client, texts):
@@ -131,12 +171,7 @@ def test_metrics_count_what_was_answered_and_nothing_holds_a_sequence(client, te
     answered = rows(client, texts)
     client.post("/v1/predict", json={"sequence": texts[1]})
     client.get("/no/such/route")
-    text = client.get("/metrics").text
-    values = {}
-    for family in text_string_to_metric_families(text):
-        for name, labels, value, *_ in family.samples:
-            del labels["replica"]
-            values[name.removeprefix("enhancer_ray_"), *labels.values()] = value
+    values = measured(client)
     chances = [row["p_enhancer"] for row in answered if row["label"]]
     assert values["requests_total", "/v1/predict", "200"] == 1
     assert values["requests_total", "/v1/predict", "422"] == 1
@@ -145,7 +180,7 @@ def test_metrics_count_what_was_answered_and_nothing_holds_a_sequence(client, te
     assert values["sequences_total", "not scored"] == len(texts) - len(chances) == 2
     assert values["probability_bucket", "0.3", "enhancer"] == sum(p <= 0.3 for p in chances)
     assert values["probability_sum", "enhancer"] == pytest.approx(sum(chances))
-    assert texts[1][:20] not in text + caplog.text
+    assert texts[1][:20] not in str(values) + caplog.text
 
 
 @pytest.fixture(scope="module")

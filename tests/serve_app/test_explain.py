@@ -30,6 +30,12 @@ def test_rows_are_those_of_explain(make_api, liu, texts, query):
     assert ask(api, []).json()["effects"] == []
 
 
+def test_activity_is_explained_between_the_adapters(make_api, reporter, texts):
+    text = reporter.adapters.left + texts[1] + reporter.adapters.right
+    found = pd.DataFrame(ask(make_api(release=Release.of(reporter)), [text]).json()["effects"])
+    pd.testing.assert_frame_equal(found, er.explain(text, reporter), atol=2e-6, rtol=0)
+
+
 def test_the_picture_is_of_the_row_asked_for(make_api, texts):
     entries = ["?", {"id": "<b>", "sequence": texts[1]}, texts[-1]]
     response = ask(make_api(max_explain_bases=200), entries, SVG, row=2)
@@ -54,8 +60,8 @@ def test_refusals_name_their_cause(make_api, texts, options, status, cause):
 
 
 def test_a_slow_model_has_a_lower_limit(make_api, liu):
-    for linear, limit in [(True, 10_000), (False, 1_000)]:
-        api = make_api(release=replace(Release.of(liu), linear=linear))
+    for is_lookup, limit in [(True, 10_000), (False, 1_000)]:
+        api = make_api(release=replace(Release.of(liu), is_lookup=is_lookup))
         assert TestClient(api).get("/v1/model").json()["limits"]["max_explain_bases"] == limit
         assert ask(api, ["A" * (limit + 1)]).status_code == 413
 

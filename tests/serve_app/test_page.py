@@ -5,6 +5,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from serve_app.release import Release
+
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on PATH")
 expect.set_options(timeout=30_000)
@@ -84,6 +86,23 @@ def test_the_card_shows_held_out_accuracy(visit, liu):
     accuracy = liu.card.metrics["test"]["stages"]["enhancer"]["acc"]["value"]
     row = visit().get_by_role("row", name="Accuracy").last
     expect(row).to_contain_text(f"{accuracy:.3f}")
+
+
+def test_an_activity_model_has_its_own_columns_and_card(visit, reporter, texts):
+    page = visit(release=Release.of(reporter))
+    r = reporter.card.metrics["test"]["stages"]["activity"]["pearson"]["value"]
+    expect(page.get_by_role("row", name="Pearson").last).to_contain_text(f"{r:.3f}")
+    predict(page, "\n".join(["ACGT", *texts[:3]]))
+    expect(page.get_by_role("status")).to_contain_text("1 not scored, 3 scored")
+    page.get_by_role("button", name="Activity").click()
+    *shown, last = column(page, 3)
+    expected = sorted(reporter.predict(texts[:3])["activity"], reverse=True)
+    assert ([*map(float, shown)], last) == (pytest.approx(expected, rel=0.01), "NA")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert download.value.path().read_text().startswith("id,length,activity,status\n")
+    page.locator("#rows tr").first.click()
+    expect(page.get_by_role("img")).to_have_js_property("naturalWidth", 870)
 
 
 def test_a_dropped_file_stays_text_on_the_page_and_in_the_csv(visit, texts):
