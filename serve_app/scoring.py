@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -47,7 +46,7 @@ def local_scorers(
     def scorer(stage: Stage) -> Scorer:
         if stage.table:
             return lambda codes: run(codes.size, stage.score, codes)
-        return in_pieces(partial(asyncio.to_thread, stage.score), windows)
+        return in_pieces(lambda codes: asyncio.to_thread(stage.score, codes), windows)
 
     return {name: scorer(open_stage(file, "cpu")) for name, file in release.files.items()}
 
@@ -81,11 +80,7 @@ async def predict(
         logits = {name: await score(name) for name in scorers}
     else:
         logits = dict(zip(scorers, await asyncio.gather(*map(score, scorers)), strict=True))
-    table = readout.table(ids, sequences, logits)
-    if not faults:
-        return table
-    statuses = [faults.get(row, status) for row, status in enumerate(table["status"])]
-    return {**table, "status": statuses}
+    return readout.table(ids, sequences, logits, faults)
 
 
 async def explain(score: Scorer, window: int, passages: Passages) -> Explanation:
@@ -105,5 +100,5 @@ def _encode(texts: list[str]) -> tuple[Sequences, dict[int, str]]:
         try:
             Sequences.encode([text])
         except NotDnaError as error:
-            faults[row], texts[row] = f"not scored: {error}", "N" * len(text)
+            faults[row], texts[row] = str(error), "N" * len(text)
     return Sequences.encode(texts), faults

@@ -8,7 +8,7 @@ that lacks the file fetches it. No answer mixes two models, and none has to wait
 import asyncio
 import hashlib
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 import ray
@@ -55,8 +55,8 @@ def _batched(score: Scorer, windows: int, at_once: int) -> Scorer:
 class StageReplica:
     def __init__(self, file: bytes, device: str, batch_windows: int) -> None:
         self._own = Ticket(hashlib.sha256(file).digest())
-        own = partial(asyncio.to_thread, open_stage(file, device).score)
-        self._score_own = _batched(own, batch_windows, at_once=1)
+        score = open_stage(file, device).score
+        self._score_own = _batched(lambda codes: asyncio.to_thread(score, codes), batch_windows, 1)
         self._fetch = lru_cache(1)(
             lambda ticket: open_stage(ray.get(cloudpickle.loads(ticket.reference)), device)
         )
