@@ -35,7 +35,8 @@ def read_numbers(batches: Sequence[Records], column: str) -> NDArray[np.float64]
     reach = {mark: first_misfit(mark) for mark in ("." if comma is None else ".,")}
     mark = max(reach, key=reach.__getitem__)
     if reach[mark] < len(cells):
-        raise refuse(reach[mark], "is not a number like those above it; write a number or NA")
+        style = "" if comma is None else " in the style of its column"
+        raise refuse(reach[mark], f"is not a number{style}; write a number or NA")
     if comma is not None and reach["."] == reach[","]:
         raise refuse(comma, "may have a decimal comma or thousands; save it with decimal points")
     plain = str.maketrans(mark, ".", _GROUPS[mark])

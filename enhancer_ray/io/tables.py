@@ -97,7 +97,12 @@ def find_header(text: str, renames: Renames) -> Header | None:
             continue
         known = sum(not names.isdisjoint(aliases) for aliases in columns.values())
         below = [_cells(row, delimiter) for row in lines[index + 1 : index + 4] if row]
-        if len(below) > 1 and all(len(row) == len(cells) + 1 and row[-1] for row in below):
+        place = [_plain(cell) in columns["sequence"] for cell in cells].index(True)
+        if (
+            below
+            and all(len(row) == len(cells) + 1 for row in below)
+            and _is_sequence(below[0][place + 1])
+        ):
             cells = ["", *cells]  # R's write.table gives its row names no heading.
         fits = below and len(below[0]) == len(cells) and any(map(_is_sequence, below[0]))
         # A title may well have the word "sequence" in it.
@@ -209,7 +214,7 @@ def _parse_rows(
             raise DataError.at(source, start, f"a quotation mark is misplaced ({error})") from None
         if not "".join(cells).strip() or cells == header.cells:
             continue
-        if cells[0].startswith("#") and not "".join(cells[1:]):
+        if cells[0].startswith(("#", "```")) and not "".join(cells[1:]):
             continue
         if "".join(cells[width:]).strip():
             cause = f"{len(cells)} cells, but the header has {width}: {listing(header.cells)}"

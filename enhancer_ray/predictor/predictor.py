@@ -12,6 +12,7 @@ from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.datasets.fingerprints import Fingerprints
 from enhancer_ray.datasets.labels import ACTIVITY, STAGES, Label
 from enhancer_ray.dna import Codes, Sequences
+from enhancer_ray.errors import UsageError, listing, quote
 from enhancer_ray.io.inputs import Batch, Inputs, as_batches
 from enhancer_ray.io.model_file import Stored, nest, write_stored
 from enhancer_ray.io.output import Column, Table, as_frame
@@ -127,6 +128,12 @@ class Predictor:
     def readout(self) -> Readout:
         thresholds = {name: stage.threshold for name, stage in self.stages.items()}
         return Readout(self.window, thresholds, self.adapters)
+
+    def choose(self, stage: str | None) -> str:
+        """The stage that a user named, or else `lead`."""
+        if stage and stage not in self.stages:
+            raise UsageError(f"the model has no stage {quote(stage)}; use {listing(self.stages)}")
+        return stage or self.lead
 
     def predict(
         self, inputs: Inputs, *, genome: Source | None = None, columns: Renames | None = None

@@ -71,6 +71,7 @@ def test_records_without_ids_are_numbered(read, content):
     [
         "a\t{0}\nb\t{0}\n",
         "a {0}\nb {0}",
+        "```csv\nid,seq\na,{0}\nb,{0}\n```\n",
         '"","id","note","seq"\n"1","a","x, y","{0}"\n"2","b","","{0}"\n',
         '"id" "seq" "gc"\n"1" "a" "{0}" 0.3\n"2" "b" "{0}" 0.3\n',
         'id,seq,note\na,{0},"two\nlines"\nb,{0},5" disc\n',
@@ -162,6 +163,7 @@ def test_an_empty_file_has_no_rows(read):
         ("@a\nACGT\n+\nIIII\n@b\nAC", "line 5"),
         ("id,bases\na,ACGT\n", "no column is named 'sequence'"),
         ("id,seq\na,b,ACGT\n", "line 2: 3 cells"),
+        (f"id,seq\na,{DNA},A\nb,{DNA},B\n", "line 2: 3 cells"),
         ('id,seq\n"a,ACGT\nb,ACGT\n', "line 2: a quotation mark"),
         (">a\nAC--GT\n", "remove the gaps"),
         (">a\nACGT>b\nACGT\n", "header on a line of its own"),
