@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from os import PathLike
 from os.path import exists
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -63,7 +63,7 @@ def as_records(inputs: Inputs, columns: Renames | None = None) -> Iterator[Recor
     if isinstance(inputs, Records):
         return iter([inputs])
     if isinstance(inputs, io.TextIOBase):
-        return parse_records(inputs, str(getattr(inputs, "name", "input")), columns)
+        return parse_records(cast(IO[str], inputs), str(getattr(inputs, "name", "input")), columns)
     if isinstance(inputs, str) and not exists(inputs):  # noqa: PTH110 (Path raises on long text)
         if is_dna(inputs):
             inputs = [inputs]
@@ -99,3 +99,6 @@ def _rows(pairs: Iterable[tuple[Any, Any]]) -> Iterator[tuple[int, tuple[str, st
                 raise DataError(f"input: record {shown} is a {type(text).__name__}, not text")
             name, text = getattr(text, "id", None) if name is None else name, str(text.seq)
         yield 0, (str(number if name is None else name), text)
+
+
+_from_bed = from_bed

@@ -84,7 +84,7 @@ def write_delimited(
         parts: list[Sequence[str]] = []
         for dtype, run in groupby(table.values(), lambda column: getattr(column, "dtype", "text")):
             if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
-                parts.append(_number_rows(np.column_stack(list(run)), delimiter))
+                parts.append(_number_rows(np.column_stack([*map(np.asarray, run)]), delimiter))
             else:
                 parts += [_text_cells(column, delimiter) for column in run]
         stream.write("\n".join([*map(delimiter.join, zip(*parts, strict=True)), ""]).encode())

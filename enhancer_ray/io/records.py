@@ -100,7 +100,9 @@ def name_rows(batches: Iterable[Rows], source: str) -> Iterator[Records]:
         yield Records(source, ids, columns.pop("sequence"), lines, columns)
 
 
-def _first_words(titles: Sequence[str]) -> list[str]:
+def _first_words(titles: Sequence[str]) -> Sequence[str]:
+    if " " not in (joined := "".join(titles)) and joined.isprintable():
+        return titles
     return _FIRST_WORD.findall("\n".join(["", *titles]))
 
 

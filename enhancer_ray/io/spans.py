@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from enhancer_ray.dna import offsets_of
@@ -54,7 +55,8 @@ class Spans:
         return len(self.starts)
 
     def __getitem__(self, rows: slice | NDArray[np.bool_]) -> Self:
-        return type(self)(self.data, self.starts[rows], self.ends[rows], self.lines[rows])
+        kept = rows if isinstance(rows, slice) else np.flatnonzero(rows)
+        return type(self)(self.data, self.starts[kept], self.ends[kept], self.lines[kept])
 
     @property
     def lengths(self) -> NDArray[np.intp]:
@@ -62,7 +64,8 @@ class Spans:
 
     def start_with(self, marks: bytes) -> NDArray[np.bool_]:
         """Which begin with any one of `marks`."""
-        return np.equal.outer(list(marks), self.data[self.starts]).any(axis=0)
+        firsts = self.data[self.starts]
+        return np.logical_or.reduce([firsts == mark for mark in marks])
 
     def are_padded(self) -> bool:
         """Whether any may have white space at either end."""
@@ -74,6 +77,13 @@ class Spans:
         return replace(self, starts=self.starts + left, ends=self.ends - right)
 
     def joined(self) -> NDArray[np.uint8]:
+        """Their bytes end to end, gathered by row, by index or by mask: whichever is quickest."""
+        lengths = self.lengths
+        if len(self) and lengths.min() == lengths.max():
+            return sliding_window_view(self.data, lengths[0])[self.starts].ravel()
+        offsets = offsets_of(lengths)
+        if offsets[-1] < len(self.data) // 8:
+            return self.data[(self.starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])]
         edges = np.column_stack([self.starts, self.ends]).ravel()
         runs = np.diff(edges, prepend=0, append=len(self.data))
         return self.data[np.repeat(np.arange(len(runs)) & 1 == 1, runs)]

@@ -1,7 +1,5 @@
 """A linear model of k-mers and gapped k-mers, folded into one look-up table."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,7 +7,7 @@ from enhancer_ray.dna import Codes, kmers
 from enhancer_ray.io.model_file import Arrays
 from enhancer_ray.settings.kmer import KmerRecipe
 
-_BATCH_BASES = 1 << 17  # Small enough for the intermediate arrays to stay in cache.
+_BATCH_BASES = 1 << 18  # Small enough for the intermediate arrays to stay in cache.
 
 
 class KmerModel:
@@ -21,25 +19,32 @@ class KmerModel:
 
     def __init__(self, recipe: KmerRecipe, table: NDArray[np.float32]) -> None:
         self.recipe = recipe
-        self._table = np.append(table.reshape(4**recipe.span), np.float32(0))
+        self._table = np.append(table.reshape(4**recipe.span), 0).astype(np.float32)
 
     def score(self, codes: Codes) -> NDArray[np.float64]:
-        return score_together([self], codes)[0]
+        return _sum_over_kmers(self._table, self.recipe.span, codes)
 
     def arrays(self) -> Arrays:
         return {"table": self._table[:-1]}
 
 
-def score_together(models: Sequence[KmerModel], codes: Codes) -> NDArray[np.float64]:
-    """The scores of each model, as (models, rows), numbering the k-mers only once."""
-    scores = np.empty((len(models), len(codes)))
-    spans = {model.recipe.span for model in models}
+class KmerPair:
+    """Two models of one span, as the parts of a complex table: one look-up serves both."""
+
+    def __init__(self, first: KmerModel, second: KmerModel) -> None:
+        self._span = first.recipe.span
+        self._table = np.column_stack([first._table, second._table]).view(np.complex64).ravel()
+
+    def score(self, codes: Codes) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        sums = _sum_over_kmers(self._table, self._span, codes)
+        return sums.real, sums.imag
+
+
+def _sum_over_kmers(table: np.ndarray, span: int, codes: Codes) -> np.ndarray:
+    sums = np.empty(len(codes), np.promote_types(table.dtype, np.float64))
     step = max(1, _BATCH_BASES // codes.shape[1])
     for start in range(0, len(codes), step):
-        part = slice(start, start + step)
-        numbers = {span: kmers(codes[part], span).astype(np.intp) for span in spans}
-        for model, sums in zip(models, scores, strict=True):
-            # No number is out of range, and `wrap` is the quickest way to say so.
-            weights = model._table.take(numbers[model.recipe.span], mode="wrap")
-            np.einsum("ij->i", weights, dtype=np.float64, out=sums[part])
-    return scores
+        # No number is out of range, and `wrap` is the quickest way to say so.
+        weights = table.take(kmers(codes[start : start + step], span), mode="wrap")
+        np.einsum("ij->i", weights, dtype=sums.dtype, out=sums[start : start + step])
+    return sums

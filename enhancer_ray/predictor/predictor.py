@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress, product
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from enhancer_ray.io.model_file import Stored, nest, write_stored
 from enhancer_ray.io.output import Column, Table, as_frame
 from enhancer_ray.io.tables import Renames
 from enhancer_ray.io.text import Source
-from enhancer_ray.models.kmer import KmerModel, score_together
+from enhancer_ray.models.kmer import KmerModel, KmerPair
 from enhancer_ray.predictor.card import Card
 from enhancer_ray.predictor.stage import Stage, probability
 
@@ -175,11 +176,15 @@ class Predictor:
 
     def _score(self, codes: Codes) -> list[NDArray[np.float64]]:
         stages = self.stages.values()
-        tables = [stage.model for stage in stages if isinstance(stage.model, KmerModel)]
-        if len(tables) < len(stages):
-            return [stage.score(codes) for stage in stages]
-        scores = score_together(tables, codes)
+        scores = self._pair.score(codes) if self._pair else [s.model.score(codes) for s in stages]
         return [stage.calibration(raw) for stage, raw in zip(stages, scores, strict=True)]
+
+    @cached_property
+    def _pair(self) -> KmerPair | None:
+        match [stage.model for stage in self.stages.values()]:
+            case [KmerModel() as one, KmerModel() as other] if one.recipe.span == other.recipe.span:
+                return KmerPair(one, other)
+        return None
 
 
 def decide(calls: dict[str, NDArray[np.bool_]]) -> np.ndarray:
