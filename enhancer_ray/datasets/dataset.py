@@ -63,9 +63,9 @@ class Dataset:
     ) -> Self:
         """Gather rows into a data set, and find which of them are related."""
         count, labels = len(ids), np.array(labels, np.int8)
-        prints = Fingerprints.of(
-            sequences, loci or [Locus()] * count, declared_groups or [""] * count
-        )
+        # Between adapters, an element's two strands are not each other's reverse complement.
+        cores = Adapters.find(sequences).strip(sequences)
+        prints = Fingerprints.of(cores, loci or [Locus()] * count, declared_groups or [""] * count)
         return cls(
             name,
             np.array(ids, object),
@@ -142,7 +142,7 @@ class Dataset:
         ]
         digest = hashlib.sha256("\n".join([str(self.window), *self.ids]).encode())
         for array in [*arrays, self.prints.chroms, self.prints.starts, self.prints.ends]:
-            digest.update(np.ascontiguousarray(array))
+            digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
     def noting(self, note: str, level: int = logging.INFO) -> Self:

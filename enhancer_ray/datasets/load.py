@@ -113,6 +113,7 @@ class Loader(ExitStack):
             window = SUMMIT_WINDOW
         adapters = Adapters() if reading.keep_adapters else shape.adapters
         dataset = _scorable(_assemble(name, parts, reading, Shape(shape.stages, window, adapters)))
+        dataset = dataset if reading.keep_adapters else _checked_for_flanks(dataset)
         return dataset if shape.window else _checked_for_length(dataset, is_chosen=not window)
 
     def with_negatives(self, data: Dataset, avoid: Fingerprints | None = None) -> Dataset:
@@ -200,6 +201,15 @@ def _noting_loss(data: Dataset, ids: NDArray[np.object_], fault: str) -> Dataset
     return data.noting(
         f"Left out {len(ids):,} rows that {fault}: {listing(ids, 3)}.", logging.WARNING
     )
+
+
+def _checked_for_flanks(data: Dataset) -> Dataset:
+    """Flanks of one class are not taken off, since they may be what sets it apart."""
+    for label in np.unique(data.labels):
+        if flanks := Adapters.find(data.sequences.select(data.labels == label)):
+            note = f"Nearly all {Label(label)} rows are {flanks}; if those are adapters, trim them."
+            data = data.noting(note, logging.WARNING)
+    return data
 
 
 def _checked_for_length(data: Dataset, is_chosen: bool) -> Dataset:

@@ -1,6 +1,7 @@
 """Genomic coordinates of records, from their columns or their ids."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from enhancer_ray.io.bed import read_position
@@ -9,11 +10,12 @@ from enhancer_ray.io.tables import MISSING
 
 UNPLACED = -1
 
+_START = r"(\d[\d,]{0,20})"
 # Some UCSC headers have lost the space in "range=chr1:100-300 5'pad=0".
-_END = r"(\d[\d,]*?)(?=5'pad|[^\d,]|$)"
+_END = r"(\d[\d,]{0,20}?)(?=5'pad|[^\d,]|$)"
 _PATTERNS = [
-    re.compile(rf"(?<![a-z])chr([0-9a-z]+)[:_|-](\d[\d,]*)(?:[_|:-]|\.\.){_END}", re.IGNORECASE),
-    re.compile(rf"(?:^|[\s=|]|::)([\w.]+):(\d[\d,]*)-{_END}"),
+    re.compile(rf"(?<![a-z])chr([0-9a-z]+)[:_|-]{_START}(?:[_|:-]|\.\.){_END}", re.IGNORECASE),
+    re.compile(rf"(?:^|[\s=|]|::)([\w.]+):{_START}-{_END}"),
 ]
 
 
@@ -25,14 +27,17 @@ class Locus(NamedTuple):
     end: int = UNPLACED
 
 
+_NOWHERE = Locus()
+
+
 def parse_locus(title: str) -> Locus:
     """Find `chr1:100-300`, `chr1_100_300` or the like anywhere in a header line."""
     for pattern in _PATTERNS:
         if match := pattern.search(title):
-            start, end = sorted(int(number.replace(",", "")) for number in match.groups()[1:])
+            start, end = sorted([int(match[2].replace(",", "")), int(match[3].replace(",", ""))])
             if end < 2**40:
                 return Locus(chromosome(match[1]), start, end)
-    return Locus()
+    return _NOWHERE
 
 
 def read_loci(records: Records) -> list[Locus]:
@@ -50,6 +55,7 @@ def read_loci(records: Records) -> list[Locus]:
     return loci
 
 
+@lru_cache(maxsize=4096)
 def chromosome(name: str) -> str:
     """One spelling for `chr1` and `1`, and for `chrM` and `MT`."""
     core = name.upper().removeprefix("CHR")

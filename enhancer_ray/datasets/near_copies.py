@@ -62,21 +62,30 @@ def near_copies(prints: Fingerprints) -> Pairs:
 @dataclass(frozen=True)
 class _Sketch:
     seeds: sparse.csr_array
-    """Shape (rows, distinct seeds): 1 where the row holds the seed."""
+    """Shape (rows, seeds that rows share): 1 where the row holds the seed."""
     sizes: NDArray[np.float64]
 
     @classmethod
     def of(cls, prints: Fingerprints) -> Self:
-        values, columns = np.unique(prints.seeds, return_inverse=True)
-        owners = np.repeat(np.arange(len(prints)), prints.seed_counts)
-        seeds = sparse.csr_array(
-            (np.ones(len(owners), np.int32), (owners, columns)), shape=(len(prints), len(values))
-        )
+        # One sort of (seed, row) keys gives the matrix by columns, several times faster than
+        # `np.unique` with an inverse. Most seeds are in one row only, and can link nothing.
+        keys = prints.seeds.astype(np.int64) << 32
+        keys |= np.repeat(np.arange(len(prints), dtype=np.uint32), prints.seed_counts)
+        keys.sort()
+        is_first = _changes((keys >> 32).astype(np.uint32))
+        is_shared = ~(is_first & np.roll(is_first, -1))
+        owners = keys[is_shared].astype(np.int32)
+        bounds = np.r_[np.flatnonzero(is_first[is_shared]), len(owners)].astype(np.int32)
+        seeds = sparse.csc_array(
+            (np.ones(len(owners), np.int32), owners, bounds), shape=(len(prints), len(bounds) - 1)
+        ).tocsr()
         # A microsatellite has few distinct seeds, but is no copy of every row that holds it.
         expected = (prints.lengths.astype(float) - SEED_LENGTH + 1) / SAMPLING
         return cls(seeds, np.maximum(prints.seed_counts, np.maximum(expected / 2, 1)))
 
     def without(self, seeds: NDArray[np.bool_]) -> Self:
+        if not seeds.any():
+            return self
         sizes = np.maximum(self.sizes - self.seeds @ seeds, 1)
         return type(self)(self.seeds[:, ~seeds], sizes)
 
@@ -95,7 +104,15 @@ class _Sketch:
         holders, rows = self.seeds[:, seeds].tocsc(), self.seeds.shape[0]
         firsts = np.repeat(holders.indices[holders.indptr[:-1]], np.diff(holders.indptr))
         keys = (firsts.astype(np.intp) * rows + holders.indices)[firsts != holders.indices]
-        return np.stack(np.divmod(np.unique(keys), rows))
+        keys.sort()
+        return np.stack(np.divmod(keys[_changes(keys)], rows))
+
+
+def _changes(values: np.ndarray) -> NDArray[np.bool_]:
+    """Where each run of equal values starts."""
+    is_first = np.ones(len(values), bool)
+    is_first[1:] = values[1:] != values[:-1]
+    return is_first
 
 
 def _variants(sketch: _Sketch, families: NDArray[np.intp], large: NDArray[np.intp]) -> Pairs:

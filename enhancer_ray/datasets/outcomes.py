@@ -39,9 +39,10 @@ def read_outcomes(parts: Sequence[Part], reading: Reading, stages: Collection[st
                 f"{part.batches[0].source}: the activity stage needs a table with an 'activity' "
                 "column, and cannot be mixed with classes; name it with --column activity=NAME"
             )
-    texts = [text for p in parts for text in p.column("label") or [None] * len(p.loci)]
-    meanings = interpret({text for text in texts if text is not None}, reading.labels)
-    labels = [DROPPED if meanings.get(text, True) is None else Label.MEASURED for text in texts]  # type: ignore[arg-type]
+    texts = [text for p in parts for text in p.column("label") or [""] * len(p.loci)]
+    meanings = interpret(set(texts), reading.labels)
+    dropped = {text for text, label in meanings.items() if label is None}
+    labels = [DROPPED if text in dropped else Label.MEASURED for text in texts]
     activity = np.concatenate([read_numbers(part.batches, ACTIVITY) for part in parts])
     return Outcomes(np.array(labels, np.int8), activity)
 
@@ -58,9 +59,9 @@ def _classes(parts: Sequence[Part], reading: Reading) -> NDArray[np.int8]:
     labels: list[int] = []
     for part, column in zip(parts, columns, strict=True):
         if column is None:
-            wanted = "'label'" if _has(part, ACTIVITY) else "'label' or 'activity'"
+            nor = "" if _has(part, ACTIVITY) else ", nor 'activity'"
             raise DataError(
-                f"{part.batches[0].source}: there is no {wanted} column; name it, as in "
+                f"{part.batches[0].source}: there is no 'label' column{nor}; name it, as in "
                 f"--column label=NAME, or give files by class ({BY_CLASS})"
             )
         for row, text in enumerate(column):

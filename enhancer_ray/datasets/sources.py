@@ -19,9 +19,10 @@ from enhancer_ray.io.bed import is_bed, read_bed
 from enhancer_ray.io.genome import Genome
 from enhancer_ray.io.inputs import as_records
 from enhancer_ray.io.intervals import fetch_intervals, spans
+from enhancer_ray.io.parquet import is_parquet
 from enhancer_ray.io.records import Records, read_records
 from enhancer_ray.io.tables import Renames, find_header
-from enhancer_ray.io.text import Source, name_of, read_chunks
+from enhancer_ray.io.text import Source, name_of, read_pieces
 
 MAX_ROWS, MAX_BASES = 5_000_000, 1_000_000_000
 BY_CLASS = "strong=a.fa weak=b.fa non=c.fa, or enhancer=peaks.bed"
@@ -63,7 +64,8 @@ class Sources:
         """The set's name, and its parts."""
         if isinstance(data, Mapping):
             parts = [self._object(require_label(name), inputs) for name, inputs in data.items()]
-            return " ".join(data), [part for part in parts if part.loci]
+            names = [Path(given).name if _is_file(given) else name for name, given in data.items()]
+            return " ".join(names), [part for part in parts if part.loci]
         if not isinstance(data, str | PathLike | Sequence):
             return "DataFrame", [part for part in [self._object(None, data)] if part.loci]
         items = [data] if isinstance(data, str | PathLike) else data
@@ -90,24 +92,25 @@ class Sources:
         yield part
 
     def _object(self, label: Label | None, inputs: Any) -> Part:
-        if isinstance(inputs, str | PathLike) and isfile(inputs):  # noqa: PTH113 (long text)
+        if _is_file(inputs):
             return self._file(label, inputs)
         return self._part(label, as_records(inputs, self._columns))
 
     def _file(self, label: Label | None, source: Source) -> Part:
-        if Path(source).is_file():
-            head = next(read_chunks(source), "")
-            holds_intervals = is_bed(head) and not find_header(head, self._columns)
-        else:  # A pipe can be read only once.
-            holds_intervals = label is not None and self._genome is not None
-        if not holds_intervals:
+        if self._genome is None or not self._holds_intervals(label, source):
             return self._part(label, read_records(source, self._columns))
-        if label is None or self._genome is None:
+        if label is None:
             raise DataError(
-                f"{name_of(source)}: intervals need a class and a genome, as in "
-                f"{label or Label.ENHANCER}={source} -g genome.fa"
+                f"{name_of(source)}: intervals have no labels or activities; give each file's "
+                f"class, as in enhancer={source}, or add a 'sequence' column to a table"
             )
         return self._intervals(label, source, self._genome())
+
+    def _holds_intervals(self, label: Label | None, source: Source) -> bool:
+        if not Path(source).is_file():
+            return label is not None  # A pipe can be read only once.
+        head = "" if is_parquet(source) else next(read_pieces(source), "")
+        return is_bed(head) and not find_header(head, self._columns)
 
     def _part(self, label: Label | None, batches: Iterable[Records]) -> Part:
         kept, loci = [], []
@@ -118,7 +121,8 @@ class Sources:
         return Part(label, kept, loci)
 
     def _intervals(self, label: Label, source: Source, genome: Genome) -> Part:
-        batches, loci, has_summits = [], [], False
+        loci: list[Locus] = []
+        batches, has_summits = [], False
         for intervals in read_bed(source):
             starts, ends = spans(intervals, self._window)
             self._count(intervals.source, len(intervals), int((ends - starts).sum()))
@@ -134,6 +138,10 @@ class Sources:
         self._rows += rows
         self._bases += bases
         check_size(source, self._rows, self._bases)
+
+
+def _is_file(given: Any) -> bool:
+    return isinstance(given, str | PathLike) and isfile(given)  # noqa: PTH113 (it may be long text)
 
 
 def check_size(name: str, rows: int, bases: int) -> None:

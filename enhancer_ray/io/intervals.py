@@ -1,6 +1,6 @@
 """The bases of BED intervals, read from a genome."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +50,7 @@ def fetch_intervals(batches: Iterable[Intervals], genome: Genome, window: int) -
                 "" if row in flags else genome.fetch(*place).decode("latin-1")
                 for row, place in enumerate(places)
             ]
-            columns = {
+            columns: dict[str, Sequence[str]] = {
                 "chrom": chroms[part],
                 "start": list(map(str, starts[part].tolist())),
                 "end": list(map(str, ends[part].tolist())),

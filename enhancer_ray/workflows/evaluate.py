@@ -7,6 +7,7 @@ from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.fingerprints import Fingerprints
 from enhancer_ray.datasets.load import Data, Loader, Shape
 from enhancer_ray.datasets.relatives import related
+from enhancer_ray.errors import UsageError
 from enhancer_ray.evaluation.audit import audit_dataset
 from enhancer_ray.evaluation.metrics import summarize
 from enhancer_ray.io.text import Source
@@ -25,24 +26,32 @@ def evaluate(model: Predictor | Source, data: Data, **options: Any) -> dict[str,
     """
     with Loader.of(options, without=["hold_out", "window", "keep_adapters"]) as loader:
         predictor = model if isinstance(model, Predictor) else load(model)
-        whole = loader.read(
-            data, Shape(predictor.stages, predictor.window, getattr(predictor, "adapters", None))
-        )
-        rows = _unseen(predictor, whole)
-        if left_out := len(whole) - len(rows):
+        if predictor.training is None:
+            raise UsageError("this model was loaded without its fingerprints; load it with them")
+        whole = loader.read(data, Shape(predictor.stages, predictor.window, predictor.adapters))
+        _, seen = related(predictor.training, whole.prints)
+        rows = whole.select(~seen)
+        if left_out := int(seen.sum()):
             message = "Left out %s of %s rows: the model trained on them, or on their relatives"
             log.info(message, f"{left_out:,}", f"{len(whole):,}")
         if len(rows) and "enhancer" in predictor.stages:
-            avoid = Fingerprints.concatenate([predictor.training, whole.prints])
-            completed = loader.with_negatives(rows, avoid)
-            rows = completed if len(completed) == len(rows) else _unseen(predictor, completed)
+            rows = _with_negatives(loader, rows, predictor.training, whole.prints.select(seen))
     require_scorable(rows, predictor.stages, " among rows that the model has not seen")
     summary = summarize(rows, predictor.logits(rows.sequences), loader.reading.seed)
     return {"model": predictor.card.name, "left_out": left_out, **summary, "notes": rows.notes}
 
 
-def _unseen(predictor: Predictor, data: Dataset) -> Dataset:
-    return data.select(~related(predictor.training, data.prints)[1])
+def _with_negatives(
+    loader: Loader, rows: Dataset, training: Fingerprints, left_out: Fingerprints
+) -> Dataset:
+    completed = loader.with_negatives(rows, Fingerprints.concatenate([training, left_out]))
+    if len(completed) == len(rows):
+        return completed
+    _, seen = related(training, completed.prints)
+    if seen.any():
+        note = f"Left out {seen.sum():,} more rows, which negatives relate to the training rows."
+        return completed.select(~seen).noting(note)
+    return completed
 
 
 def audit(data: Data, test: Data | None = None, **options: Any) -> dict[str, Any]:

@@ -60,7 +60,7 @@ def require_scorable(test: Dataset, stages: Collection[str], rows: str = "") -> 
     if not set(test.stages) & set(stages):
         needs = "activities that differ" if ACTIVITY in stages else "both its classes"
         raise DataError(
-            f"{test.name}: scoring the {' or '.join(stages)} stage needs {needs}{rows}, and there "
+            f"{test.name}: testing the {' or '.join(stages)} stage needs {needs}{rows}, and there "
             f"are {test.describe()}"
         )
 

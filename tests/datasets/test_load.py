@@ -48,9 +48,19 @@ def test_labels_can_be_mapped_and_dropped(load):
     assert (data.counts(), data.stages) == ({"weak": 1, "strong": 1}, ["strength"])
 
 
+def test_a_star_stands_for_every_label_not_named(load):
+    found = ["Strong enhancer", "Weak enhancer", "Silencer"]
+    labels = {"strong enhancer": "enhancer", "Silencer": "non", "*": "drop"}
+    assert load(found, labels=labels).labels.tolist() == [3, 0]
+    with pytest.raises(er.DataError, match="is empty"):
+        load(["a", "b", ""], labels={"a": "enhancer", "*": "non"})
+
+
 def test_one_class_is_not_enough(load):
     with pytest.raises(er.DataError, match="found 3 strong"):
         er.train(load(["strong"] * 3))
+    with pytest.raises(er.DataError, match="found 3 enhancer"):
+        er.train(load(["1"] * 3))
 
 
 def test_tables_files_by_class_and_python_objects_agree(tmp_path):

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from enhancer_ray import DataError, Dataset
+from enhancer_ray.datasets.fingerprints import Fingerprints
 from enhancer_ray.datasets.loci import Locus, parse_locus
+from enhancer_ray.datasets.relatives import related
 from enhancer_ray.datasets.splits import assign_folds, training_rows, without_relatives
 from enhancer_ray.dna import Sequences, reverse_complement
 
@@ -137,3 +139,17 @@ def test_relatives_of_a_test_set_are_dropped(rng):
     codes = random(rng, 10, 200)
     test = dataset([reverse_complement(codes[2]), mutated(rng, codes[5], 0.02), random(rng, 200)])
     assert "".join(without_relatives(dataset(codes), test).ids) == "01346789"
+
+
+def test_stored_fingerprints_are_small_and_find_the_same_relatives(rng):
+    codes = random(rng, 10, 200)
+    twice = dataset([*codes, *reverse_complement(codes)]).prints
+    stored = twice.stored()
+    assert (len(stored["hashes"]), "chroms" in stored) == (10, False)
+    test = dataset([mutated(rng, codes[5], 0.02), random(rng, 200)]).prints
+    assert related(Fingerprints.restore(stored), test)[1].tolist() == [True, False]
+
+    placed = dataset([codes[0]] * 3, loci=[Locus("1", 0, 200), Locus("2", 0, 200), Locus()]).prints
+    restored = Fingerprints.restore(placed.stored())
+    for name, array in placed.arrays().items():
+        np.testing.assert_array_equal(getattr(restored, name), array, strict=True)

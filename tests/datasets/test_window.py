@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import enhancer_ray as er
+from enhancer_ray.dna import decode
+
+
+def random_texts(lengths, seed=0):
+    rng = np.random.default_rng(seed)
+    return [decode(rng.integers(4, size=length, dtype=np.uint8)) for length in lengths]
+
+
+def test_length_alone_does_not_give_the_label_away():
+    def classes(seed):
+        return {
+            "enhancer": random_texts([120] * 200, seed),
+            "non": random_texts([60] * 200, seed + 1),
+        }
+
+    data = er.load_dataset(classes(0))
+    assert data.window == 60
+    assert "Length predicts the target" in data.notes[0]
+    result = er.evaluate(er.train(data, local=True), classes(2))
+    assert result["stages"]["enhancer"]["auc"]["value"] == pytest.approx(0.5, abs=0.1)
+    assert "lets a model see it" in er.load_dataset(classes(0), window=120).notes[0]
+
+
+def test_the_window_is_the_median_or_what_is_asked():
+    lengths = [*range(50, 151)]
+    classes = {"enhancer": random_texts(lengths), "non": random_texts(lengths, 1)}
+    assert (er.load_dataset(classes).window, er.load_dataset(classes).notes) == (100, [])
+    assert er.train(er.load_dataset(classes), window=70, local=True).window == 70
+    long = {"enhancer": random_texts([12_000] * 6), "non": random_texts([12_000] * 6, 1)}
+    assert er.train(long, window=12_000, local=True).window == 12_000
+
+
+def test_generators_see_no_padding(caplog):
+    lengths = [*range(30, 71)]
+    classes = {"enhancer": random_texts(lengths), "non": random_texts(lengths, 1)}
+    with pytest.raises(er.DataError, match=r"augment needs rows that fill.*--window 30"):
+        er.train(classes, local=True, **{"augment.rows": 200})
+    with pytest.raises(er.DataError, match="at least 10 sequences of 70 bases, but there are 1"):
+        er.generate(classes, "non", window=70, local=True)
+    assert "40 shorter rows are left out" in caplog.text
