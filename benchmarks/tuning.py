@@ -57,7 +57,7 @@ def _replay_races(run: er.Run) -> None:
     """Race over the exhaustive run's scores, with the folds in 200 different orders."""
     rng = np.random.default_rng(0)
     for stage, ranking in run.metrics["search"].items():
-        scores = np.array([entry["fold_aucs"] for entry in ranking])
+        scores = np.array([entry["by_fold"] for entry in ranking])
         seconds = np.array([entry["seconds"] for entry in ranking])
         shares, losses, error = [], [], ranking[0]["standard_error"]
         for _ in range(200):
@@ -67,7 +67,7 @@ def _replay_races(run: er.Run) -> None:
                 folds_run[field] = count
                 field = field[still_in_race(scores[field][:, order[:count]])]
             shares.append(folds_run @ seconds / seconds.sum() / scores.shape[1])
-            losses.append(ranking[0]["mean_auc"] - scores[field].mean(axis=1).max())
+            losses.append(ranking[0]["mean"] - scores[field].mean(axis=1).max())
         print(
             f"Racing, {stage}: {np.mean(shares):.0%} of the compute; AUC lost {np.mean(losses):.4f}"
             f" on average and {max(losses):.4f} at worst; {np.mean(np.less(losses, error)):.1%} of "

@@ -15,6 +15,7 @@ from enhancer_ray.version import __version__
 _HOMES = {
     "DACC": "features.transformer",
     "Dataset": "datasets.dataset",
+    "EnhancerClassifier": "workflows.estimator",
     "MRMD": "features.mrmd",
     "Predictor": "predictor.predictor",
     "Run": "evaluation.run_folder",
@@ -22,14 +23,18 @@ _HOMES = {
     "audit": "workflows.evaluate",
     "cross_validate": "workflows.search",
     "evaluate": "workflows.evaluate",
+    "explain": "workflows.explain",
     "generate": "workflows.generate",
     "load": "predictor.load",
     "load_dataset": "datasets.load",
+    "predict": "workflows.predict",
+    "scan": "workflows.scan",
     "serving": "workflows.serve",
     "simulate": "datasets.simulate",
     "submit": "workflows.submit",
     "train": "workflows.train",
     "tune": "workflows.search",
+    "variants": "workflows.variants",
 }
 
 if TYPE_CHECKING:
@@ -41,15 +46,20 @@ if TYPE_CHECKING:
     from enhancer_ray.features.transformer import DACC as DACC
     from enhancer_ray.predictor.load import load as load
     from enhancer_ray.predictor.predictor import Predictor as Predictor
+    from enhancer_ray.workflows.estimator import EnhancerClassifier as EnhancerClassifier
     from enhancer_ray.workflows.evaluate import audit as audit
     from enhancer_ray.workflows.evaluate import evaluate as evaluate
+    from enhancer_ray.workflows.explain import explain as explain
     from enhancer_ray.workflows.generate import generate as generate
+    from enhancer_ray.workflows.predict import predict as predict
+    from enhancer_ray.workflows.scan import scan as scan
     from enhancer_ray.workflows.search import cross_validate as cross_validate
     from enhancer_ray.workflows.search import tune as tune
     from enhancer_ray.workflows.serve import serving as serving
     from enhancer_ray.workflows.submit import Submission as Submission
     from enhancer_ray.workflows.submit import submit as submit
     from enhancer_ray.workflows.train import train as train
+    from enhancer_ray.workflows.variants import variants as variants
 
 __all__ = ["DataError", "EnhancerRayError", "TrainingError", "UsageError", "__version__"]
 __all__ += list(_HOMES)

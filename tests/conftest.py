@@ -1,9 +1,12 @@
 import logging
 import os
+import re
 from pathlib import Path
 from uuid import uuid4
 
 import httpx
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
@@ -40,6 +43,19 @@ def simulated():
 @pytest.fixture(scope="session")
 def unseen():
     return er.simulate(200, length=60, seed=1)
+
+
+@pytest.fixture(scope="session")
+def measured():
+    """Rows of 40 to 80 bases, whose activity, about 1,000, rises with their share of TG and CA."""
+    rng = np.random.default_rng(0)
+    shares = rng.uniform(0, 0.5, 400)
+    words = [
+        rng.choice(["TG", "CA", "N"], rng.integers(20, 41), p=[s / 2, s / 2, 1 - s]) for s in shares
+    ]
+    texts = [re.sub("N", lambda _: "".join(rng.choice(list("ACGT"), 2)), "".join(w)) for w in words]
+    activity = 1000 + 400 * shares + rng.normal(0, 10, len(shares))
+    return er.load_dataset(pd.DataFrame({"sequence": texts, "activity": activity}))
 
 
 @pytest.fixture

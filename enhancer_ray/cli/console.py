@@ -5,16 +5,17 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from enhancer_ray.progress import Progress
+from enhancer_ray.progress import Progress, silent
 
 if TYPE_CHECKING:
     from enhancer_ray.evaluation.display import TextTable
 
 _LOG_SECONDS = 10
+_BRIEF_SECONDS = 2
 
 
 def say(message: str) -> None:
@@ -64,13 +65,29 @@ def progress_bar() -> Iterator[Progress]:
             name = task.partition("\n")[0]
             if name not in bars:
                 display.update(waiting, visible=False)
-                bars[name] = display.add_task(name, total=total, completed=done)
-            display.update(bars[name], description=task, completed=done, total=total)
+                bars[name] = display.add_task(name, total=total or None, completed=done)
+            display.update(bars[name], description=task, completed=done, total=total or None)
 
         try:
             yield update
         finally:
             display.update(waiting, visible=False)
+
+
+@contextmanager
+def progress_if_long(output: str = "") -> Iterator[Progress]:
+    """For commands that are often over at once. No bar shares a terminal with the `output`."""
+    start, shown = time.monotonic(), None
+    with ExitStack() as stack:
+
+        def update(task: str, done: int, total: int) -> None:
+            nonlocal shown
+            if shown is None and time.monotonic() - start >= _BRIEF_SECONDS:
+                shown = stack.enter_context(progress_bar())
+            if shown:
+                shown(task, done, total)
+
+        yield silent if output == "-" and sys.stdout.isatty() else update
 
 
 class _ProgressLines:
@@ -82,8 +99,8 @@ class _ProgressLines:
         name, *notes = task.split("\n")
         now = time.monotonic()
         start, done_at_start = self._starts.setdefault(name, (now, done))
-        line = f"{name}: {done}/{total}"
-        if line == self._last[1] or (done < total and now - self._last[0] < _LOG_SECONDS):
+        line = f"{name}: {done}/{total}" if total else f"{name}: {done:,}"
+        if line == self._last[1] or (done != total and now - self._last[0] < _LOG_SECONDS):
             return
         self._last = now, line
         if done_at_start < done < total:
@@ -108,6 +125,11 @@ def print_results(results: dict[str, Any]) -> None:
     """The held-out metrics of a run, or of a model's card."""
     if results.get("protocol") == "published":
         print("Published protocol: these figures are inflated by leaks, on purpose.\n")
+    for stage, kinds in results.get("kinds", {}).items():
+        from enhancer_ray.evaluation.display import comparison_table
+
+        print(f"Kinds compared, for the {stage} stage")
+        print_table(comparison_table(kinds))
     if folds := results.get("cross_validation"):
         tried = folds["settings_tried"]
         caveat = f" (optimistic: these folds chose among {tried} settings)" if tried > 1 else ""

@@ -39,7 +39,7 @@ def _catalogue() -> dict[str, Any]:
 
 
 def _print_card(card: dict[str, Any]) -> None:
-    from enhancer_ray.evaluation.display import describe_choice
+    from enhancer_ray.evaluation.display import describe_recipe
 
     data = card["data"]
     rows = ", ".join(f"{count:,} {label}" for label, count in data["rows"].items())
@@ -48,8 +48,9 @@ def _print_card(card: dict[str, Any]) -> None:
         f"{card['name']} (enhancer-ray {card['version']}, seed {card['seed']})",
         card["description"],
         f"Trained on {data['name']}: {rows}{dropped if data['dropped'] else ''}.",
+        *data["notes"],
         f"Window: {card['window']} bases.",
-        *(f"{name} stage: {describe_choice(s['settings'])}" for name, s in card["stages"].items()),
+        *(f"{name} stage: {describe_recipe(s['settings'])}" for name, s in card["stages"].items()),
     ]
     print(*(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines if line), sep="\n")
     print("" if card["metrics"] else "No held-out metrics: it was trained without a test set.")

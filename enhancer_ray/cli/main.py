@@ -15,6 +15,9 @@ from enhancer_ray.version import __version__
 COMMANDS = [
     "demo",
     "predict",
+    "scan",
+    "variants",
+    "explain",
     "train",
     "evaluate",
     "cv",

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.datasets.dataset import Dataset
-from enhancer_ray.evaluation.metrics import auc, summarize
+from enhancer_ray.evaluation.metrics import compare, merit, merit_name, summarize
+from enhancer_ray.evaluation.search import Candidate, StageSearch
 from enhancer_ray.evaluation.trials import Folds, Scores, Trial
 from enhancer_ray.io.output import Table
-from enhancer_ray.settings.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,13 @@ class HeldOut:
     """By stage, each fold's learning curves."""
 
     @classmethod
-    def collect(cls, folds: Folds, recipes: dict[str, Recipe]) -> Self:
-        """Piece together the stored scores of each stage's recipe."""
-        logits = {stage: np.full(len(folds.data), np.nan) for stage in recipes}
-        histories: dict[str, list[NDArray[np.float64]]] = {stage: [] for stage in recipes}
-        for stage, recipe in recipes.items():
-            for fold in range(folds.assignment.max() + 1):
-                scores = Scores.read(folds.folder, Trial(recipe, stage, fold))
+    def collect(cls, folds: Folds, chosen: dict[str, Candidate]) -> Self:
+        """Piece together the stored scores of a setting for each stage, on the folds it ran."""
+        logits = {stage: np.full(len(folds.data), np.nan) for stage in chosen}
+        histories: dict[str, list[NDArray[np.float64]]] = {stage: [] for stage in chosen}
+        for stage, candidate in chosen.items():
+            for fold in sorted(candidate.outcomes):
+                scores = Scores.read(folds.folder, Trial(candidate.recipe, stage, fold))
                 logits[stage][folds.assignment == fold] = scores.logits
                 histories[stage].append(scores.history)
         return cls(folds.data, logits, folds.assignment, histories)
@@ -48,9 +48,10 @@ class HeldOut:
             masks = [self.folds == fold for fold in range(count)]
             for stage, metrics in summary["stages"].items():
                 targets, logits = self.data.targets(stage), self.logits[stage]
-                aucs = np.array([auc(targets[rows], logits[rows]) for rows in masks])
-                aucs = aucs[np.isfinite(aucs)]
-                metrics["mean_fold_auc"] = round(float(aucs.mean()), 6) if len(aucs) else None
+                merits = np.array([merit(stage, targets[rows], logits[rows]) for rows in masks])
+                merits = merits[np.isfinite(merits)]
+                mean = round(float(merits.mean()), 6) if len(merits) else None
+                metrics[f"mean_fold_{merit_name(stage)}"] = mean
         return summary
 
     def tables(self) -> list[Table]:
@@ -66,3 +67,19 @@ class HeldOut:
             }
             for stage, rows in ((stage, self.rows(stage)) for stage in self.logits)
         ]
+
+
+def compare_kinds(folds: Folds, search: StageSearch) -> list[dict[str, Any]]:
+    """The best setting of each kind beside the winner, on the folds that both ran."""
+    stage, rivals = search.stage, search.best_of_each_kind()
+    scores = [HeldOut.collect(folds, {stage: rival}).logits[stage] for rival in rivals]
+    return [
+        {
+            "kind": rival.recipe.kind,
+            "settings": rival.choice,
+            "folds": len(rival.outcomes),
+            "metric": merit_name(stage),
+            **compare(folds.data, stage, own, scores[0]),
+        }
+        for rival, own in zip(rivals, scores, strict=True)
+    ]

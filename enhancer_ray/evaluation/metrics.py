@@ -4,13 +4,14 @@ Each statistic takes a (resamples, rows) matrix of weights, so the rows are sort
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.datasets.dataset import Dataset
-from enhancer_ray.datasets.labels import Label
+from enhancer_ray.datasets.labels import ACTIVITY, Label
 from enhancer_ray.predictor.predictor import decide
 from enhancer_ray.predictor.stage import THRESHOLD, probability
 
@@ -31,19 +32,19 @@ class Estimate(TypedDict):
 
 
 def summarize(data: Dataset, logits: dict[str, Floats], seed: int = 0) -> dict[str, Any]:
-    """The metrics of each stage that has both classes, and of the two stages together."""
+    """The metrics of each stage that `data` can test, and of the two stages together."""
     summary: dict[str, Any] = {"data": data.name, "rows": len(data), "stages": {}}
     gc = data.sequences.gc_content()
     for stage, scores in logits.items():
         targets = data.targets(stage)
         rows = ~np.isnan(targets) & ~np.isnan(scores)
-        if len(np.unique(targets[rows])) == 2:
-            statistics = _binary(targets[rows], scores[rows], gc[rows])
-            summary["stages"][stage] = {
-                "rows": int(rows.sum()),
-                "positives": int(targets[rows].sum()),
-                **bootstrap(statistics, data.groups[rows], seed),
-            }
+        if len(np.unique(targets[rows])) < 2:
+            continue
+        counts, measure = {"rows": int(rows.sum())}, _continuous
+        if stage != ACTIVITY:
+            counts["positives"], measure = int(targets[rows].sum()), _binary
+        statistics = measure(targets[rows], scores[rows], gc[rows])
+        summary["stages"][stage] = counts | bootstrap(statistics, data.groups[rows], seed)
     if len(summary["stages"]) == 2:
         rows = (data.labels != Label.ENHANCER) & ~np.isnan(logits["enhancer"])
         calls = {name: probability(scores[rows]) >= THRESHOLD for name, scores in logits.items()}
@@ -56,12 +57,38 @@ def summarize(data: Dataset, logits: dict[str, Floats], seed: int = 0) -> dict[s
     return summary
 
 
-def auc(targets: Floats, scores: Floats) -> float:
-    """The area under the ROC curve, over the rows that have a target and a score."""
+def merit_name(stage: str) -> str:
+    """The metric by which the settings of `stage` are compared."""
+    return "pearson" if stage == ACTIVITY else "auc"
+
+
+def merit(stage: str, targets: Floats, scores: Floats) -> float:
+    """That metric, over the rows that have a target and a score."""
     rows = ~np.isnan(targets) & ~np.isnan(scores)
     if len(np.unique(targets[rows])) < 2:
         return np.nan
-    return float(Ranking(targets[rows], scores[rows]).auc(np.ones((1, rows.sum())))[0])
+    return float(_merits(stage, targets[rows], scores[rows])(np.ones((1, rows.sum())))[0])
+
+
+def auc(targets: Floats, scores: Floats) -> float:
+    return merit("enhancer", targets, scores)
+
+
+def correlation(targets: Floats, scores: Floats) -> float:
+    return merit(ACTIVITY, targets, scores)
+
+
+def compare(data: Dataset, stage: str, scores: Floats, best: Floats) -> dict[str, Estimate]:
+    """The `merit` of `scores`, and its `gap` to `best` on the same rows and resamples."""
+    targets = data.targets(stage)
+    rows = ~np.isnan(targets + scores + best)
+    ours, theirs = (_merits(stage, targets[rows], each[rows]) for each in (scores, best))
+
+    def statistics(weights: Floats) -> dict[str, Floats]:
+        values = ours(weights)
+        return {"merit": values, "gap": values - theirs(weights)}
+
+    return bootstrap(statistics, data.groups[rows])
 
 
 def gc_baseline(targets: Floats, gc: Floats) -> Floats:
@@ -111,6 +138,13 @@ class Ranking:
         across_strata = (positives * (negatives.cumsum(axis=1) - negatives)).sum(axis=1)
         return (wins - across_strata) / (positives * negatives).sum(axis=1)
 
+    def ranks(self, weights: Floats) -> Floats:
+        """Each row's mid-rank, when every row is repeated as often as its weight says."""
+        sizes = np.add.reduceat(weights[:, self._order], self._blocks, axis=1)
+        ranks, ties = np.empty_like(weights), np.diff(self._blocks, append=len(self._order))
+        ranks[:, self._order] = np.repeat(sizes.cumsum(axis=1) - sizes / 2, ties, axis=1)
+        return ranks
+
     def average_precision(self, weights: Floats) -> Floats:
         positives, negatives = (weights[:, ::-1] for weights in self._classes(weights))
         precision = positives.cumsum(axis=1) / np.maximum((positives + negatives).cumsum(axis=1), 1)
@@ -144,6 +178,35 @@ def _binary(targets: Floats, logits: Floats, gc: Floats) -> Statistics:
         }
 
     return statistics
+
+
+def _continuous(targets: Floats, scores: Floats, gc: Floats) -> Statistics:
+    def statistics(weights: Floats) -> dict[str, Floats]:
+        pearson, gc_alone = _pearson(targets, scores, weights), _pearson(targets, gc, weights)
+        return {
+            "pearson": pearson,
+            "spearman": _pearson(by_target.ranks(weights), by_score.ranks(weights), weights),
+            "rmse": np.sqrt(weights @ (scores - targets) ** 2 / weights.sum(axis=1)),
+            "pearson_gc_alone": direction * gc_alone,
+            "pearson_over_gc": pearson - direction * gc_alone,
+        }
+
+    by_target, by_score = Ranking(targets, targets), Ranking(targets, scores)
+    direction = 1 if correlation(targets, gc) >= 0 else -1
+    return statistics
+
+
+def _merits(stage: str, targets: Floats, scores: Floats) -> Callable[[Floats], Floats]:
+    return partial(_pearson, targets, scores) if stage == ACTIVITY else Ranking(targets, scores).auc
+
+
+def _pearson(x: Floats, y: Floats, weights: Floats) -> Floats:
+    """Under each row of `weights`; 0 where either side is constant."""
+    x, y = (v - v[..., :1] for v in (x, y))  # Makes a constant exactly zero.
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    x, y = (v - (shares * v).sum(axis=1, keepdims=True) for v in (x, y))
+    xy, xx, yy = (np.einsum("ij,ij,ij->i", shares, a, b) for a, b in [(x, y), (x, x), (y, y)])
+    return xy / np.maximum(np.sqrt(xx * yy), np.finfo(float).tiny)
 
 
 def _three_class(cells: Floats) -> dict[str, Floats]:

@@ -4,7 +4,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from enhancer_ray.evaluation.display import STAGE_TITLES, describe_choice, search_table, tables_of
+from enhancer_ray.evaluation.display import (
+    STAGE_TITLES,
+    comparison_table,
+    describe_recipe,
+    search_table,
+    tables_of,
+)
 from enhancer_ray.evaluation.held_out import HeldOut
 from enhancer_ray.evaluation.plots import search_figure, stage_figures
 
@@ -14,7 +20,8 @@ def render_report(metrics: dict[str, Any], held_out: HeldOut, test: HeldOut | No
         {
             "title": STAGE_TITLES[stage],
             "figures": stage_figures(stage, held_out, test),
-            "recipe": describe_choice(metrics["recipes"][stage]),
+            "recipe": describe_recipe(metrics["recipes"][stage]),
+            "kinds": stage in metrics["kinds"] and comparison_table(metrics["kinds"][stage]),
             "search": len(ranking) > 1 and search_table(ranking),
             "search_figure": len(ranking) > 1 and search_figure(ranking),
         }

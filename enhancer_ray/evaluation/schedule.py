@@ -4,7 +4,8 @@ import time
 from collections.abc import Sequence
 
 from enhancer_ray.errors import DataError, UsageError
-from enhancer_ray.evaluation.display import describe_choice
+from enhancer_ray.evaluation.display import METRIC_TITLES, describe_choice
+from enhancer_ray.evaluation.metrics import merit_name
 from enhancer_ray.evaluation.search import Assignment, StageSearch
 from enhancer_ray.evaluation.tensorboard import TensorBoard
 from enhancer_ray.evaluation.trials import Folds, Outcome, failure_of
@@ -54,10 +55,12 @@ class Schedule:
         counts = [search.counts() for search in self.searches.values()]
         leaders = []
         for stage, search in self.searches.items():
-            if scored := [c for c in search.ranking() if len(c.aucs) and not c.is_out]:
+            if scored := [c for c in search.ranking() if len(c.merits) and not c.is_out]:
                 # A lucky first fold must not outshine settings that have run several.
                 best = max(scored, key=lambda candidate: len(candidate.outcomes))
                 setting = f" with {describe_choice(best.choice)}" if best.choice else ""
-                leaders.append(f"{stage} AUC {best.mean:.3f}{setting}")
+                leaders.append(
+                    f"{stage} {METRIC_TITLES[merit_name(stage)]} {best.mean:.3f}{setting}"
+                )
         done, total = map(sum, zip(*counts, strict=True))
         self._progress("\n".join(["Trials", *leaders]), done, total)

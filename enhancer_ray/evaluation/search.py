@@ -10,6 +10,7 @@ import numpy as np
 
 from enhancer_ray.errors import TrainingError, UsageError
 from enhancer_ray.evaluation.display import describe_choice
+from enhancer_ray.evaluation.metrics import merit_name
 from enhancer_ray.evaluation.proposals import propose
 from enhancer_ray.evaluation.racing import checkpoints, still_in_race
 from enhancer_ray.evaluation.trials import TRIALS, Outcome, Scores, Trial
@@ -38,23 +39,23 @@ class Candidate:
         return self.is_behind or bool(self.failure)
 
     @property
-    def aucs(self) -> np.ndarray:
+    def merits(self) -> np.ndarray:
         """By fold, over the folds that hold both classes."""
-        aucs = np.array([self.outcomes[fold].auc for fold in sorted(self.outcomes)])
-        return aucs[np.isfinite(aucs)]
+        merits = np.array([self.outcomes[fold].merit for fold in sorted(self.outcomes)])
+        return merits[np.isfinite(merits)]
 
     @property
     def mean(self) -> float:
-        return float(self.aucs.mean()) if len(self.aucs) else -np.inf
+        return float(self.merits.mean()) if len(self.merits) else -np.inf
 
     def summary(self) -> dict[str, Any]:
-        aucs = self.aucs
+        merits = self.merits
         return {
             "settings": self.choice,
             "status": "failed" if self.failure else "behind" if self.is_behind else "finished",
-            "mean_auc": self.mean if len(aucs) else None,
-            "standard_error": aucs.std(ddof=1) / len(aucs) ** 0.5 if len(aucs) > 1 else None,
-            "fold_aucs": aucs.tolist(),
+            "mean": self.mean if len(merits) else None,
+            "standard_error": merits.std(ddof=1) / len(merits) ** 0.5 if len(merits) > 1 else None,
+            "by_fold": merits.tolist(),
             "seconds": sum(outcome.seconds for outcome in self.outcomes.values()),
             "failure": self.failure or None,
         }
@@ -115,6 +116,17 @@ class StageSearch:
             key=lambda c: (bool(c.failure), c.is_behind, -len(c.outcomes) * c.is_behind, -c.mean),
         )
 
+    def summary(self) -> list[dict[str, Any]]:
+        return [{"metric": merit_name(self.stage), **c.summary()} for c in self.ranking()]
+
+    def best_of_each_kind(self) -> list[Candidate]:
+        """The winner first."""
+        best: dict[str, Candidate] = {}
+        for candidate in self.ranking():
+            if not candidate.failure:
+                best.setdefault(candidate.recipe.kind, candidate)
+        return list(best.values())
+
     def winner(self) -> Candidate:
         best = self.ranking()[0]
         if best.failure:
@@ -141,7 +153,7 @@ class StageSearch:
                     refusal = error
             yield from self._race()
             try:
-                choices = proposals.send([self._merit(candidate) for candidate in batch])
+                choices = proposals.send([self._projected(candidate) for candidate in batch])
             except StopIteration:
                 break
         if refusal and not self.candidates:
@@ -163,14 +175,18 @@ class StageSearch:
             ]
             field = [c for c in self.candidates.values() if not c.is_out]
             if field and count < self.job.folds:
-                scores = np.array([[c.outcomes[fold].auc for fold in range(count)] for c in field])
+                scores = np.array(
+                    [[c.outcomes[fold].merit for fold in range(count)] for c in field]
+                )
                 for candidate, stays in zip(field, still_in_race(scores), strict=True):
                     candidate.is_behind = not stays and len(candidate.outcomes) < self.job.folds
 
-    def _merit(self, candidate: Candidate | None) -> float | None:
+    def _projected(self, candidate: Candidate | None) -> float | None:
         """The mean over all folds, estimated from the gap to the best if some were never run."""
         best = self.ranking()[0] if self.candidates else None
-        if not candidate or not best or candidate.failure or not len(candidate.aucs):
+        if not candidate or not best or candidate.failure or not len(candidate.merits):
             return None
-        gaps = [o.auc - best.outcomes[fold].auc for fold, o in sorted(candidate.outcomes.items())]
+        gaps = [
+            o.merit - best.outcomes[fold].merit for fold, o in sorted(candidate.outcomes.items())
+        ]
         return best.mean + float(np.nanmean(gaps))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from enhancer_ray.evaluation.display import describe_choice
+from enhancer_ray.evaluation.metrics import merit_name
 from enhancer_ray.evaluation.search import Assignment
 from enhancer_ray.evaluation.trials import Scores
 from enhancer_ray.io.folder import Folder
@@ -19,11 +20,11 @@ class TensorBoard:
         self._writer, self._folder = writer, folder
 
     def add(self, task: Assignment) -> None:
-        """Log a finished trial's AUC by fold, and the learning curves of the first fold."""
+        """Log a finished trial's merit by fold, and the learning curves of the first fold."""
         trial = task.trial
         setting = describe_choice(task.candidate.choice).replace("=", "-").replace(" ", "_")
-        auc = task.candidate.outcomes[trial.fold].auc
-        self._writer.add_scalar(f"{trial.stage}_auc_by_fold/{setting}", auc, trial.fold)
+        tag = f"{trial.stage}_{merit_name(trial.stage)}_by_fold/{setting}"
+        self._writer.add_scalar(tag, task.candidate.outcomes[trial.fold].merit, trial.fold)
         if trial.fold == 0 and trial.recipe.neural:
             for epoch, losses in enumerate(Scores.read(self._folder, trial).history, 1):
                 for name, loss in zip(("training", "validation"), losses, strict=True):

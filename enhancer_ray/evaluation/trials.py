@@ -1,5 +1,6 @@
 """One recipe fitted without one fold, and scored on it."""
 
+import json
 import time
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -9,14 +10,17 @@ from numpy.typing import NDArray
 
 from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.splits import training_rows
-from enhancer_ray.evaluation.metrics import auc
+from enhancer_ray.evaluation.metrics import merit
 from enhancer_ray.io.folder import Folder
+from enhancer_ray.io.model_file import Stored
+from enhancer_ray.predictor.stage import Stage
 from enhancer_ray.settings.base import digest
 from enhancer_ray.settings.recipe import Recipe
 from enhancer_ray.training.fit import fit
 from enhancer_ray.training.worker import Worker
 
 TRIALS = "trials"
+MODELS = "fold_models"
 
 
 @dataclass(frozen=True)
@@ -33,12 +37,17 @@ class Trial:
     def file(self) -> str:
         return f"{TRIALS}/{self.name}.safetensors"
 
+    @property
+    def model(self) -> str:
+        return f"{MODELS}/{self.name}"
+
 
 @dataclass(frozen=True)
 class Outcome:
     """What a search needs to know of a trial."""
 
-    auc: float = np.nan
+    merit: float = np.nan
+    """AUC, or Pearson's r for activity."""
     seconds: float = 0
     failure: str = ""
 
@@ -51,7 +60,7 @@ class Scores:
     """For every row of the fold, even those outside the stage: a predictor meets those too."""
     history: NDArray[np.float64]
     """Shape (epochs, 2): training and validation loss."""
-    auc: NDArray[np.float64]
+    merit: NDArray[np.float64]
     seconds: NDArray[np.float64]
 
     @classmethod
@@ -60,7 +69,7 @@ class Scores:
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome(self.auc.item(), self.seconds.item())
+        return Outcome(self.merit.item(), self.seconds.item())
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,7 @@ class Folds:
     assignment: NDArray[np.intp]
     seed: int
     folder: Folder
+    keeps_models: bool = False
 
     def run(self, trial: Trial, worker: Worker) -> Outcome:
         """Fit, score and store `trial`. Running it again gives the same file."""
@@ -82,13 +92,23 @@ class Folds:
         scores = Scores(
             logits,
             np.array(fitted.history, float).reshape(-1, 2),
-            np.array(auc(self.data.targets(trial.stage)[held_out], logits)),
+            np.array(merit(trial.stage, self.data.targets(trial.stage)[held_out], logits)),
             np.array(time.perf_counter() - start),
         )
         if worker.rank == 0:
+            if self.keeps_models:
+                stored = fitted.stage.stored()
+                self.folder.write(f"{trial.model}.json", json.dumps(stored.metadata).encode())
+                self.folder.write_arrays(f"{trial.model}.safetensors", stored.arrays)
             arrays = {field.name: getattr(scores, field.name) for field in fields(scores)}
             self.folder.write_arrays(trial.file, arrays)
         return scores.outcome
+
+    def fitted(self, trial: Trial, device: str) -> Stage:
+        """The model that a finished trial left, if `keeps_models`."""
+        metadata = json.loads(self.folder.read(f"{trial.model}.json"))
+        arrays = self.folder.read_arrays(f"{trial.model}.safetensors")
+        return Stage.restore(Stored(metadata, arrays), self.data.window, device)
 
 
 def failure_of(error: Exception) -> Outcome:

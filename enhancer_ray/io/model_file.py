@@ -26,15 +26,6 @@ class Stored:
     metadata: dict[str, Any]
     arrays: Arrays
 
-    def under(self, prefix: str) -> Arrays:
-        """The arrays that `nest` put under `prefix`."""
-        start = f"{prefix}/"
-        return {
-            name.removeprefix(start): array
-            for name, array in self.arrays.items()
-            if name.startswith(start)
-        }
-
 
 def nest(groups: Mapping[str, Mapping[str, np.ndarray]]) -> Arrays:
     return {
@@ -42,6 +33,12 @@ def nest(groups: Mapping[str, Mapping[str, np.ndarray]]) -> Arrays:
         for prefix, arrays in groups.items()
         for name, array in arrays.items()
     }
+
+
+def under(arrays: Arrays, prefix: str) -> Arrays:
+    """The arrays that `nest` put under `prefix`."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
 
 
 def write_stored(target: Source, content: str, stored: Stored) -> None:
@@ -52,8 +49,11 @@ def write_stored(target: Source, content: str, stored: Stored) -> None:
 
 
 @contextmanager
-def read_stored(source: Source, content: str) -> Iterator[Stored]:
-    """Open a file that `write_stored` saved. A failure to make sense of it blames the file."""
+def read_stored(source: Source, content: str, skip: tuple[str, ...] = ()) -> Iterator[Stored]:
+    """Open a file that `write_stored` saved, less the arrays whose names start with a `skip`.
+
+    A failure to make sense of it within the block blames the file.
+    """
     if not Path(source).is_file():
         raise DataError(f"{source}: no such {content} file")
     try:
@@ -65,7 +65,8 @@ def read_stored(source: Source, content: str) -> Iterator[Stored]:
                 raise DataError(f"{source}: format {version} is too new; upgrade enhancer-ray")
             if (found := header.pop("content")) != content:
                 raise DataError(f"{source}: this is a {found} file, not a {content} file")
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            names = [name for name in file.keys() if not name.startswith(skip)]  # noqa: SIM118
+            arrays = {name: file.get_tensor(name) for name in names}
         yield Stored(header, arrays)
     except EnhancerRayError:
         raise

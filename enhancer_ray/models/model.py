@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.dna import Codes
-from enhancer_ray.io.model_file import Arrays
+from enhancer_ray.io.model_file import Arrays, under
+from enhancer_ray.settings.average import AverageRecipe
 from enhancer_ray.settings.bilstm import BiLstmRecipe
 from enhancer_ray.settings.dacc import DaccForestRecipe
 from enhancer_ray.settings.kmer import KmerRecipe
@@ -21,8 +22,8 @@ class Model(Protocol):
     def score(self, codes: Codes) -> NDArray[np.float64]:
         """One score for each row of `codes`, of shape (rows, window), with bounded memory.
 
-        Higher means enhancer, or strong. A row's score depends on no other row, is the same for
-        both strands, and ignores the k-mers that hold an unknown base.
+        Higher means enhancer, strong or more active. A row's score depends on no other row, is the
+        same for both strands, and ignores the k-mers that hold an unknown base.
         """
 
     def arrays(self) -> Arrays:
@@ -50,4 +51,12 @@ def restore(recipe: Recipe, window: int, arrays: Arrays, device: str) -> Model:
             from enhancer_ray.models.neural import NeuralModel
 
             return NeuralModel.restore(recipe, lambda: BiLstm(recipe), arrays, device)
+        case AverageRecipe():
+            from enhancer_ray.models.average import Average
+
+            members = [
+                restore(member, window, under(arrays, str(number)), device)
+                for number, member in enumerate(recipe.members)
+            ]
+            return Average(recipe, members, arrays["weights"])
     raise TypeError(recipe)

@@ -13,6 +13,8 @@ class TrainingData(Settings):
     """By class."""
     dropped: int = 0
     """Rows left out because they are related to the test set."""
+    notes: list[str] = []  # noqa: RUF012 (pydantic copies defaults)
+    """What was done to the rows, such as how negatives were drawn."""
 
 
 class Card(Settings):

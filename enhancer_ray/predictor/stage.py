@@ -1,5 +1,6 @@
 """One calibrated decision, or one measured quantity, of a predictor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from enhancer_ray.dna import Codes, Windows
 from enhancer_ray.io.model_file import Stored
+from enhancer_ray.models.average import weighted_sum
 from enhancer_ray.models.kmer import KmerModel
 from enhancer_ray.models.model import Model, restore
 from enhancer_ray.settings.base import Settings
@@ -80,6 +82,17 @@ class Stage:
         negatives = arrays.pop("negatives", np.empty(0)).astype(np.float64)
         model = restore(parse_recipe(entry["settings"]), window, arrays, device)
         return cls(model, Calibration(**entry["calibration"]), negatives, float(entry["threshold"]))
+
+
+def average(stages: Sequence[Stage]) -> Stage:
+    """The mean of the stages' log-odds, or activities."""
+    slopes = [stage.calibration.slope / len(stages) for stage in stages]
+    intercept = float(np.mean([stage.calibration.intercept for stage in stages]))
+    return Stage(
+        weighted_sum([stage.model for stage in stages], slopes),
+        Calibration(slope=1, intercept=intercept),
+        summarize_negatives(np.concatenate([stage.negatives for stage in stages])),
+    )
 
 
 def summarize_negatives(logits: NDArray[np.float64]) -> NDArray[np.float64]:

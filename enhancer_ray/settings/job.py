@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from enhancer_ray.errors import UsageError
 from enhancer_ray.settings.base import Settings
@@ -61,7 +61,8 @@ class Job(Reading):
     split: Literal["groups", "chromosomes"] = "groups"
     protocol: Literal["leak-free", "published"] = "leak-free"
     """`published` leaks on purpose, as the papers do, so that the two can be compared."""
-    seed: NonNegativeInt = Field(0, lt=2**31)
+    average_folds: bool = False
+    """Make each stage the average of its folds' models, in place of one refitted on all rows."""
     model: Values = Field({})
     """The recipe of every stage."""
     enhancer: Values = Field({})

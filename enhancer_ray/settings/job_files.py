@@ -67,6 +67,8 @@ def _read(job: str | PathLike[str], heirs: tuple[Path, ...] = ()) -> Values:
     for key in values.keys() & {"data", "test"}:
         entries = values[key] if isinstance(values[key], list) else [values[key]]
         values[key] = [_beside(path.parent, str(entry)) for entry in entries]
+    if isinstance(genome := values.get("genome"), str) and (path.parent / genome).is_file():
+        values["genome"] = str(path.parent / genome)
     if "extends" not in values:
         return values
     base = _read(_beside(path.parent, str(values.pop("extends"))), (*heirs, path.resolve()))

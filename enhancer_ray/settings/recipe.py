@@ -1,6 +1,6 @@
 """The settings that kinds of model have in common."""
 
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -24,8 +24,6 @@ class Recipe(Settings):
     augment: Augmentation | None = None
     """Add generated rows. `true` takes the defaults."""
 
-    neural: ClassVar[bool] = False
-
     @field_validator("augment", mode="before")
     @classmethod
     def _switch(cls, value: Any) -> Any:
@@ -36,6 +34,11 @@ class Recipe(Settings):
         if self.augment and self.augment.pretrain_epochs and not self.neural:
             raise ValueError("augment.pretrain_epochs needs a neural kind")
         return self
+
+    @property
+    def neural(self) -> bool:
+        """Whether the model scores with torch."""
+        return False
 
     @property
     def uses_torch(self) -> bool:
@@ -68,4 +71,6 @@ class NeuralRecipe(Recipe):
     flip_strands: bool = True
     """Train on a random strand of each row. Scores always average the two."""
 
-    neural: ClassVar[bool] = True
+    @property
+    def neural(self) -> bool:
+        return True

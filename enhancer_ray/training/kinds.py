@@ -1,5 +1,6 @@
 """Which function fits which kind of model."""
 
+from enhancer_ray.settings.average import AverageRecipe
 from enhancer_ray.settings.bilstm import BiLstmRecipe
 from enhancer_ray.settings.dacc import DaccForestRecipe
 from enhancer_ray.settings.kmer import KmerRecipe
@@ -31,4 +32,8 @@ def learn(recipe: Recipe, examples: Examples, worker: Worker, seed: int, task: s
             from enhancer_ray.training.bilstm import learn_bilstm
 
             return learn_bilstm(recipe, examples, worker, seed, task)
+        case AverageRecipe():
+            from enhancer_ray.training.average import learn_average
+
+            return learn_average(learn, recipe, examples, worker, seed, task)
     raise TypeError(recipe)

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from enhancer_ray.evaluation import run_folder as files
-from enhancer_ray.evaluation.held_out import HeldOut
+from enhancer_ray.evaluation.held_out import HeldOut, compare_kinds
 from enhancer_ray.evaluation.search import StageSearch
-from enhancer_ray.io.folder import Folder
+from enhancer_ray.evaluation.trials import Folds
 from enhancer_ray.io.output import write_tables
 from enhancer_ray.predictor.predictor import Predictor
 from enhancer_ray.settings.job import Job
@@ -17,16 +17,16 @@ from enhancer_ray.workflows.train import with_metrics
 
 
 def write_results(
-    folder: Folder,
     job: Job,
     material: Material,
     searches: Sequence[StageSearch],
-    held_out: HeldOut,
+    folds: Folds,
     predictor: Predictor | None,
 ) -> None:
     """Score the test set, and write `metrics.json` last, since it marks the run as finished."""
     from enhancer_ray.evaluation.report import render_report
 
+    folder, held_out = folds.folder, HeldOut.collect(folds, {s.stage: s.winner() for s in searches})
     tried = max(len(search.candidates) for search in searches)
     results = {"cross_validation": {**held_out.summary(), "settings_tried": tried}}
     folder.receive(files.SCORES, partial(write_tables, held_out.tables()))
@@ -47,10 +47,14 @@ def write_results(
             "name": material.data.name,
             "rows": material.data.counts(),
             "dropped": material.dropped,
+            "notes": material.data.notes,
         },
         **results,
         "recipes": {s.stage: s.winner().recipe.model_dump(mode="json") for s in searches},
-        "search": {s.stage: [candidate.summary() for candidate in s.ranking()] for s in searches},
+        "search": {s.stage: s.summary() for s in searches},
+        "kinds": {
+            s.stage: compare_kinds(folds, s) for s in searches if len(s.best_of_each_kind()) > 1
+        },
     }
     folder.write(files.REPORT, render_report(metrics, held_out, test).encode())
     files.write_json(folder, files.METRICS, metrics)

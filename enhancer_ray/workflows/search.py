@@ -7,24 +7,25 @@ from typing import Any
 from enhancer_ray.datasets.load import Data
 from enhancer_ray.datasets.splits import assign_folds
 from enhancer_ray.errors import UsageError
-from enhancer_ray.evaluation.held_out import HeldOut
 from enhancer_ray.evaluation.proposals import propose
 from enhancer_ray.evaluation.run_folder import METRICS, Run, claim
 from enhancer_ray.evaluation.schedule import Schedule
 from enhancer_ray.evaluation.search import StageSearch
 from enhancer_ray.evaluation.tensorboard import tensorboard
-from enhancer_ray.evaluation.trials import Folds
+from enhancer_ray.evaluation.trials import Folds, Trial
 from enhancer_ray.io.folder import Folder
 from enhancer_ray.io.text import Source
+from enhancer_ray.predictor.stage import Stage, average
 from enhancer_ray.progress import Progress, silent
 from enhancer_ray.settings.compute import Compute
 from enhancer_ray.settings.job import Job
 from enhancer_ray.settings.job_files import JobLike
+from enhancer_ray.settings.recipe import Recipe
 from enhancer_ray.workflows.material import Material
 from enhancer_ray.workflows.placement import local_worker
 from enhancer_ray.workflows.published import leak_on_purpose
 from enhancer_ray.workflows.results import write_results
-from enhancer_ray.workflows.train import configure, fit_predictor
+from enhancer_ray.workflows.train import assemble, configure, fit_predictor
 
 
 def tune(
@@ -118,7 +119,7 @@ def _search(
         if job.protocol == "published":
             job, material = leak_on_purpose(job, material, compute, cache, progress)
             assignment = assign_folds(material.data, job.folds, "groups", job.seed, material.stages)
-        folds = Folds(material.data, assignment, job.seed, folder)
+        folds = Folds(material.data, assignment, job.seed, folder, job.average_folds)
         searches = [StageSearch(job, stage, gpu, folder) for stage in material.stages]
         with tensorboard(folder) as board:
             schedule = Schedule(searches, board, progress)
@@ -129,17 +130,29 @@ def _search(
 
         winners = {search.stage: search.winner().recipe for search in searches}
         predictor = None
-        if refit:
+        if job.average_folds:
+            stages = {
+                stage: _average_of_folds(folds, stage, recipe, compute.own_device)
+                for stage, recipe in winners.items()
+            }
+            predictor = assemble(stages, material, job)
+        elif refit:
             checkpoints = folder / "checkpoints"
             predictor = fit_predictor(material, winners, job, compute, checkpoints, cache, progress)
-        write_results(folder, job, material, searches, HeldOut.collect(folds, winners), predictor)
+        write_results(job, material, searches, folds, predictor)
         (folder / "checkpoints").delete()
         return Run.open(folder)
 
 
+def _average_of_folds(folds: Folds, stage: str, recipe: Recipe, device: str) -> Stage:
+    count = folds.assignment.max() + 1
+    return average([folds.fitted(Trial(recipe, stage, fold), device) for fold in range(count)])
+
+
 def _identity(job: Job, material: Material, refit: bool) -> dict[str, Any]:
     """All that decides a run's results. Where its files lie and where it runs do not."""
-    ignored: Any = {"description": True, "data": True, "test": True, "search": {"gpus", "workers"}}
+    ignored: Any = dict.fromkeys(["description", "data", "test", "genome"], True)
+    ignored["search"] = {"gpus", "workers"}
     return {
         "data": material.data.digest,
         "test set": material.test and material.test.digest,

@@ -45,6 +45,8 @@ def train(
     job, compute = configure(job, settings)
     if job.grid:
         raise UsageError("this job has a grid; search it with `tune`")
+    if job.average_folds:
+        raise UsageError("average_folds needs folds; use `cv` or `tune`, which write the model")
     if job.protocol != "leak-free":
         raise UsageError("the published protocol is for comparisons with `cv`, not for `train`")
     material = Material.gather(job, data, test)
@@ -94,10 +96,14 @@ def assemble(stages: dict[str, Stage], material: Material, job: Job) -> Predicto
     """Give fitted stages their card, and the fingerprints of what they learnt from."""
     data = material.data
     source = TrainingData(
-        name=data.name, sha256=data.digest, rows=data.counts(), dropped=material.dropped
+        name=data.name,
+        sha256=data.digest,
+        rows=data.counts(),
+        dropped=material.dropped,
+        notes=data.notes,
     )
     card = Card(name=job.name or data.name, description=job.description, data=source, seed=job.seed)
-    return Predictor(stages, data.window, card, data.prints)
+    return Predictor(stages, data.window, card, data.prints, data.adapters)
 
 
 def with_metrics(predictor: Predictor, metrics: dict[str, Any]) -> Predictor:

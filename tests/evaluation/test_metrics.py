@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn import metrics as reference
 
 import enhancer_ray as er
@@ -40,6 +41,20 @@ def test_values_equal_scikit_learns(simulated, logits):
     assert both["confusion"] == reference.confusion_matrix(simulated.labels, called).tolist()
     mcc = reference.matthews_corrcoef(simulated.labels, called)
     assert both["mcc"]["value"] == pytest.approx(mcc, abs=1e-6)
+
+
+def test_correlations_equal_scipys_under_any_resample(measured):
+    rng = np.random.default_rng(0)
+    scores = (measured.activity + rng.normal(0, 60, len(measured))).round(-1)  # With ties.
+    found = summarize(measured, {"activity": scores})["stages"]["activity"]
+    for name, reference_of in [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)]:
+        expected = reference_of(measured.activity, scores).statistic
+        assert found[name]["value"] == pytest.approx(expected, abs=1e-6)
+        assert expected - 0.1 < found[name]["low"] < expected < found[name]["high"]
+
+    counts = rng.integers(3, size=len(scores))
+    ranks = Ranking(scores, scores).ranks(counts[None].astype(float))[0]
+    np.testing.assert_allclose(ranks.repeat(counts) + 0.5, stats.rankdata(scores.repeat(counts)))
 
 
 def test_auc_within_strata_counts_only_their_pairs():

@@ -26,6 +26,7 @@ RECIPES = {
         "word2vec": {"dimensions": 24, "epochs": 2},
     },
 }
+RECIPES["kmer+dacc-forest"] = {kind: RECIPES[kind] for kind in ("kmer", "dacc-forest")}
 
 
 def train(kind, data, seed=0):
@@ -39,7 +40,7 @@ def logits(predictor, texts):
     return predictor.logits(Sequences.encode(texts))["enhancer"]
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(scope="module", params=[*KINDS, "kmer+dacc-forest"])
 def predictor(request, simulated):
     return train(request.param, simulated)
 
@@ -98,6 +99,17 @@ def test_the_seed_decides_the_model(predictor, simulated, texts):
     again, other = (train(predictor.card.name, simulated, seed) for seed in (0, 1))
     np.testing.assert_array_equal(logits(again, texts), logits(predictor, texts))
     assert not np.array_equal(logits(other, texts), logits(predictor, texts))
+
+
+@pytest.mark.parametrize("kind", RECIPES)
+def test_any_kind_learns_activity_in_its_own_units(kind, measured):
+    """On rows of mixed lengths."""
+    is_test = np.arange(len(measured)) % 4 == 0
+    recipe = parse_recipe({"kind": kind, **RECIPES[kind]})
+    stage = fit(recipe, measured.select(~is_test), "activity").stage
+    test = measured.select(is_test)
+    errors = stage.logits(test.sequences.windows(measured.window)) - test.activity
+    assert np.sqrt(np.mean(errors**2)) < 0.95 * test.activity.std()
 
 
 @pytest.mark.parametrize("kind", KINDS)

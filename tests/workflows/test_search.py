@@ -59,7 +59,7 @@ def test_a_search_from_end_to_end(simulated, unseen, tmp_path, fits):
     assert scores.columns.tolist() == ["id", "stage", "fold", "target", "score"]
     strength = scores[scores["stage"] == "strength"]
     by_fold = [roc_auc_score(rows["target"], rows["score"]) for _, rows in strength.groupby("fold")]
-    assert best["fold_aucs"] == pytest.approx(by_fold, abs=1e-4)
+    assert best["by_fold"] == pytest.approx(by_fold, abs=1e-4)
     for fold, rows in scores[scores["stage"] == "enhancer"].groupby("fold"):
         assert set(rows["id"]).isdisjoint(fits[3 + fold].ids)
 
@@ -145,3 +145,15 @@ def test_a_folder_is_never_shared(simulated, unseen, tmp_path, no_report):
         pytest.raises(er.UsageError, match="another process"),
     ):
         cv()
+
+
+def test_a_run_on_activity(measured, tmp_path):
+    run = er.tune({"folds": 3, "grid": {"span": [1, 4]}}, tmp_path, data=measured, local=True)
+    scores = pd.read_csv(tmp_path / "scores.tsv", sep="\t")
+    pearson = run.metrics["cross_validation"]["stages"]["activity"]["pearson"]["value"]
+    assert pearson == pytest.approx(scores["target"].corr(scores["score"]), abs=1e-4)
+    assert run.metrics["search"]["activity"][0]["settings"] == {"span": 4}
+    assert "Spearman" in (tmp_path / "report.html").read_text()
+    table = er.load(run.model).predict(["TG" * 30, "AC" * 3])
+    assert table.columns.tolist() == ["id", "length", "activity", "status"]
+    assert table["activity"].isna().tolist() == [False, True]
