@@ -32,7 +32,7 @@ class Batch(NamedTuple):
         """Parts with about `bases` to score, counting a short sequence as a whole `window`."""
         parts = np.cumsum(np.maximum(self.sequences.lengths, window)) // bases
         for start, stop in pairwise([0, *np.flatnonzero(np.diff(parts)) + 1, len(self.ids)]):
-            flags = {row - start: self.flags[row] for row in self.flags.keys() & range(start, stop)}
+            flags = {row - start: flag for row, flag in self.flags.items() if start <= row < stop}
             yield Batch(self.ids[start:stop], self.sequences.between(start, stop), flags)
 
 

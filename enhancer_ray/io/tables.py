@@ -124,8 +124,9 @@ def read_table(
     blocks = number_lines(chunks)
     for block in blocks:
         lines = block[block.lines > header.line]
-        if columns := _split(lines, header, positions):
-            yield lines.lines.tolist(), columns
+        filled = lines[lines.lengths > 0]
+        if columns := _split(filled, header, positions):
+            yield filled.lines.tolist(), columns
         else:
             rows = _parse_rows(lines, blocks, header, source)
             yield from batch_rows(rows, positions, blank_missing=True)

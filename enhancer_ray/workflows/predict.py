@@ -15,6 +15,7 @@ from enhancer_ray.workflows.spread import prepare, spread
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_LOOKUP_BASES = 1 << 22
 _MODEL_BASES = 1 << 16
 """To an item of work for a slow model: few enough that a small file keeps every core busy."""
 
@@ -48,10 +49,10 @@ def stream_predictions(
     """The rows of `predict` as one or more batches of columns, in constant memory."""
     predictor, where = prepare(model, **compute)
     batches = as_batches(inputs, predictor.window, genome, columns)
-    if not predictor.is_lookup:
-        batches = (part for b in batches for part in b.split(_MODEL_BASES, predictor.window))
+    size = _LOOKUP_BASES if predictor.is_lookup else _MODEL_BASES
+    parts = (part for batch in batches for part in batch.split(size, predictor.window))
     done = 0
-    for table in spread(Predictor.rows, predictor, batches, where):
+    for table in spread(Predictor.rows, predictor, parts, where):
         done += len(table["id"])
         progress("Sequences", done, 0)
         yield table
