@@ -10,6 +10,7 @@ from enhancer_ray.cluster.internals import autoscaler_limits
 from enhancer_ray.errors import UsageError
 from enhancer_ray.io.folder import Folder
 
+MAX_RESTARTS = 3
 _UNLIMITED = 1000
 
 
@@ -22,7 +23,11 @@ class Capacity:
     @classmethod
     def of_cluster(cls) -> Self:
         limits = [(kind, _UNLIMITED if most < 0 else most) for kind, most in autoscaler_limits()]
-        return cls(limits or [(node["Resources"], 1) for node in _live_nodes()])
+        return cls(limits) if limits else cls.of_live_nodes()
+
+    @classmethod
+    def of_live_nodes(cls) -> Self:
+        return cls([(node["Resources"], 1) for node in _live_nodes()])
 
     def slots(self, cpus: float, gpus: float = 0) -> int:
         """How many processes of this size fit at once. `gpus` is at most 1."""
@@ -46,6 +51,11 @@ class Capacity:
                 f"{workers} workers need a {'GPU' if gpu else 'core'} each, and Ray can have "
                 f"only {most}; ask for fewer workers"
             )
+
+
+def this_node() -> NodeAffinitySchedulingStrategy:
+    """The place for a helper that must live as long as this process does."""
+    return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
 
 
 def require_shared(folder: Folder) -> None:

@@ -21,6 +21,7 @@ _EMBEDDED = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "off",
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
 }
 
 
@@ -79,8 +80,8 @@ def _delaying_ctrl_c() -> Iterator[None]:
 def _join(address: str, options: dict[str, int]) -> None:
     if "://" in address:
         raise UsageError(
-            f"cannot attach to {address}; use `enhancer-ray submit` for a URL, or run this on a "
-            "node of the cluster with --address auto"
+            f"cannot attach to {address}, since a URL takes only training jobs; run this on a node "
+            "of the cluster with --address auto, or here without --address and RAY_ADDRESS"
         )
     try:
         if address != "auto":  # Ray would retry a wrong address for minutes.

@@ -14,7 +14,7 @@ import ray
 import ray.train
 from ray.util.queue import Empty, Queue
 
-from enhancer_ray.cluster.resources import Capacity, require_shared
+from enhancer_ray.cluster.resources import MAX_RESTARTS, Capacity, require_shared, this_node
 from enhancer_ray.cluster.session import keeping_signal_handlers
 from enhancer_ray.errors import EnhancerRayError, TrainingError
 from enhancer_ray.io.folder import Folder
@@ -23,7 +23,6 @@ from enhancer_ray.training.worker import Worker
 
 T = TypeVar("T")
 
-MAX_RESTARTS = 3
 _MAX_THREADS = 4
 _POLL_SECONDS = 0.1
 
@@ -45,6 +44,8 @@ def run_on_workers(
     """
     from ray.train.torch import TorchTrainer
 
+    from enhancer_ray.cluster.rendezvous import rendezvous
+
     capacity = Capacity.of_cluster()
     gpu = capacity.uses_gpu(device)
     workers = workers or (max(1, int(ray.cluster_resources().get("GPU", 0))) if gpu else 1)
@@ -56,10 +57,11 @@ def run_on_workers(
     system, path = checkpoints.filesystem
     # By default each report would wait two seconds for Train's controller.
     quick = patch.dict(os.environ, RAY_TRAIN_HEALTH_CHECK_INTERVAL_S=str(_POLL_SECONDS))
-    with quick, _relayed(progress) as relay, keeping_signal_handlers():
+    with quick, _relayed(progress) as relay, keeping_signal_handlers(), rendezvous(gpu) as meeting:
         trainer = TorchTrainer(
             _work,
             train_loop_config={"task": _Task(ray.put(function), threads, cache, relay)},
+            torch_config=meeting,
             scaling_config=ray.train.ScalingConfig(
                 num_workers=workers, use_gpu=gpu, resources_per_worker={"CPU": threads}
             ),
@@ -129,10 +131,7 @@ def _relayed(progress: Progress) -> Iterator[Progress]:
     if progress is silent:
         yield silent
         return
-    here = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(
-        ray.get_runtime_context().get_node_id(), soft=False
-    )
-    queue = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+    queue = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": this_node()})
     finished = threading.Event()
 
     def forward() -> None:

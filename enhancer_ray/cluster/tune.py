@@ -14,8 +14,8 @@ import ray
 from ray import tune
 from ray.tune.search import Searcher
 
-from enhancer_ray.cluster.resources import Capacity, not_shared, require_shared
-from enhancer_ray.cluster.train import MAX_RESTARTS, run_on_workers
+from enhancer_ray.cluster.resources import MAX_RESTARTS, Capacity, not_shared, require_shared
+from enhancer_ray.cluster.train import run_on_workers
 from enhancer_ray.errors import DataError, UsageError
 from enhancer_ray.evaluation.run_folder import MANIFEST
 from enhancer_ray.evaluation.schedule import Schedule

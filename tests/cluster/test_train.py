@@ -2,6 +2,7 @@ import os
 import signal
 
 import numpy as np
+import psutil
 import pytest
 import torch
 
@@ -46,9 +47,13 @@ def test_two_workers_give_the_gradients_of_one_and_resume_after_a_kill(
                 os.kill(os.getpid(), signal.SIGKILL)
 
         worker.checkpoint_seconds, worker.progress = 0, die_once
-        return gradients(worker), fit(recipe, simulated, "enhancer", worker).history, epochs
+        found, fitted = gradients(worker), fit(recipe, simulated, "enhancer", worker)
+        hosts = {c.laddr.ip.removeprefix("::ffff:") for c in psutil.Process().net_connections()}
+        return found, fitted.history, epochs, hosts
 
-    found, history, epochs = run_on_workers(work, Folder.at(tmp_path), workers=2, device="cpu")
+    results = run_on_workers(work, Folder.at(tmp_path), workers=2, device="cpu")
+    found, history, epochs, hosts = results
+    assert {"127.0.0.1"} <= hosts <= {"127.0.0.1", "::1"}  # Torch's rendezvous opens no port.
     np.testing.assert_allclose(found, gradients(Worker()), atol=1e-6)
     assert np.abs(found).max() > 1e-2
     assert killed.exists()
