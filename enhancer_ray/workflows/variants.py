@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any
 from enhancer_ray.errors import DataError, UsageError, listing, quote
 from enhancer_ray.genome.variants import STATUSES, Placed, Status, place, score_variants
 from enhancer_ray.io.genome import Genome
-from enhancer_ray.io.output import Table
+from enhancer_ray.io.output import Table, as_frame
 from enhancer_ray.io.text import Source, name_of
 from enhancer_ray.io.vcf import Alleles, frame_alleles, read_vcf
-from enhancer_ray.predictor.load import DEFAULT_MODEL, load
+from enhancer_ray.predictor.load import DEFAULT_MODEL
 from enhancer_ray.predictor.predictor import Predictor
 from enhancer_ray.progress import Progress, silent
-from enhancer_ray.settings.compute import Compute
-from enhancer_ray.workflows.spread import spread
+from enhancer_ray.workflows.spread import prepare, spread
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _LOOKUP_ROWS = 1 << 13
-_MODEL_ROWS = 1 << 8
+_MODEL_ROWS = 1 << 7
 _SUSPECT_COUNT = 10
 _SUSPECT_SHARE = 0.2
 """Against another build, half of all substitutions match the genome with neither allele."""
@@ -45,10 +44,7 @@ def variants(
     `vcf` is a file, or a DataFrame with the columns `chrom`, `pos`, `ref` and `alt`. Scores are the
     log-odds of `stage`, or activity. `compute` takes `threads`, `device` and `address`.
     """
-    import pandas as pd
-
-    tables = stream_variants(vcf, genome, model, stage=stage, progress=progress, **compute)
-    return pd.concat([pd.DataFrame(dict(table)) for table in tables], ignore_index=True)
+    return as_frame(stream_variants(vcf, genome, model, stage=stage, progress=progress, **compute))
 
 
 def stream_variants(
@@ -61,8 +57,7 @@ def stream_variants(
     **compute: Any,
 ) -> Iterator[Table]:
     """The rows of `variants` as one or more batches of columns, in constant memory."""
-    where = Compute.parse(compute, "options")
-    predictor = model if isinstance(model, Predictor) else load(model, where.own_device)
+    predictor, where = prepare(model, **compute)
     stage = stage or predictor.lead
     if stage not in predictor.stages:
         raise UsageError(f"the model has no stage {quote(stage)}; use {listing(predictor.stages)}")
