@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from enhancer_ray.errors import UsageError, listing, quote
+from enhancer_ray.errors import UsageError, quote
 from enhancer_ray.genome.explain import Explanation, Passages, mutate
 from enhancer_ray.genome.motifs import Site, find_sites, name_bases, site_table
 from enhancer_ray.io.atomic import check_writable, write_atomic
-from enhancer_ray.io.inputs import Inputs, as_records
-from enhancer_ray.io.inputs import _from_bed as from_bed
+from enhancer_ray.io.inputs import Inputs, as_records, from_bed
 from enhancer_ray.io.meme import read_motifs
 from enhancer_ray.io.output import Table, as_frame
 from enhancer_ray.io.records import Records
@@ -64,9 +63,7 @@ def stream_explanations(
     `sites`, the rows are the motifs' sites instead. `compute` takes `threads`, `device`, `address`.
     """
     predictor, where = prepare(model, **compute)
-    stage = stage or predictor.lead
-    if stage not in predictor.stages:
-        raise UsageError(f"the model has no stage {quote(stage)}; use {listing(predictor.stages)}")
+    stage = predictor.choose(stage)
     if sites and not motifs:
         raise UsageError("sites are those of known motifs; add --motifs FILE.meme")
     known = read_motifs(motifs) if motifs else []
