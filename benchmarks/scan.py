@@ -18,24 +18,25 @@ from benchmarks.harness import ENHANCER_RAY, seconds, side_by_side
 from enhancer_ray.io.genome import Genome
 
 LINE = 60
-PIECE = 20_000 * LINE
+PATCH = 5 * LINE
+PIECE = 4000 * PATCH
 
 
 def generate(path: Path, contigs: int, length: int, gaps: bool = True) -> Path:
-    """Wrapped DNA of 41% GC that is half soft-masked, with runs of N."""
+    """Wrapped DNA in patches that differ in GC content and letter case, with runs of N."""
     rng = np.random.default_rng(0)
-    letters = np.frombuffer(b"AT" * 59 + b"CG" * 41, np.uint8)
+    letters = np.frombuffer(b"ATCG", np.uint8)
     with path.open("wb") as stream:
         for contig in range(contigs):
             stream.write(b">contig_%d\n" % contig)
             for start in range(0, length, PIECE):
-                size = min(PIECE, length - start) // LINE * LINE
-                bases = letters[rng.integers(len(letters), size=size, dtype=np.uint8)]
-                bases |= (rng.integers(2, size=size // 300 + 1, dtype=np.uint8) * 32).repeat(300)[
-                    :size
-                ]
+                patches = min(PIECE, length - start) // PATCH
+                draws = rng.integers(256, size=(patches, PATCH), dtype=np.uint8)
+                is_gc = draws < rng.normal(0.43, 0.1, (patches, 1)).astype(np.float32) * 256
+                masks = rng.integers(2, size=(patches, 1), dtype=np.uint8) * 32
+                bases = (letters[(draws & 1) + np.uint8(2) * is_gc] | masks).ravel()
                 if gaps and rng.random() < 0.3:
-                    bases[rng.integers(size) :][: size // 8] = ord("N")
+                    bases[rng.integers(len(bases)) :][: len(bases) // 8] = ord("N")
                 stream.write(np.insert(bases.reshape(-1, LINE), LINE, ord("\n"), axis=1).data)
     return path
 
@@ -63,19 +64,17 @@ def beside_peer(folder: Path, peer: str) -> None:
 
 
 def large(folder: Path) -> None:
-    for contigs, length in [(1, 250_000_000), (100_000, 1200), (12, 250_000_000)]:
+    for contigs, length in [(1, 252_000_000), (100_000, 1200), (12, 252_000_000)]:
         genome = generate(folder / "genome.fa", contigs, length)
         for rule in ([], ["--top", "0.01"]):
             start = time.perf_counter()
             command = [*ENHANCER_RAY, "scan", genome, "-o", folder / "scan", *rule]
-            process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+            process = subprocess.Popen(command)
             _, status, usage = os.wait4(process.pid, 0)
             assert status == 0, command
-            print(
-                f"{contigs:,} x {length:,} bases {' '.join(rule)}: {time.perf_counter() - start:.1f} s, "
-                f"{usage.ru_utime + usage.ru_stime:.1f} CPU s, {usage.ru_maxrss // 1024} MB",
-                flush=True,
-            )
+            wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+            cost = f"{wall:.1f} s, {cpu:.1f} CPU s, {usage.ru_maxrss // 1024} MB"
+            print(f"{contigs:,} x {length:,} bases", *rule, cost, sep="  ", flush=True)
 
 
 if __name__ == "__main__":

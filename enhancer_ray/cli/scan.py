@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from enhancer_ray.cli import options
-from enhancer_ray.cli.console import progress_bar, say
+from enhancer_ray.cli.console import progress_if_long, say
 
 
 @click.command()
@@ -40,10 +40,8 @@ def command(genome: str, prefix: str, model: str, **settings: Any) -> None:
 
     GENOME is FASTA, plain or compressed, and needs no index; - is standard input.
     """
-    from enhancer_ray.workflows.scan import outputs, scan
+    from enhancer_ray.workflows.scan import scan
 
-    for output in outputs(prefix):
-        options.protect_inputs(str(output), genome, model, settings["regions"] or genome)
-    with progress_bar() as progress:
+    with progress_if_long() as progress:
         result = scan(genome, prefix, model, progress=progress, **settings)
     say(str(result))

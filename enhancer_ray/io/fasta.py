@@ -10,6 +10,7 @@ from xopen import xopen
 
 from enhancer_ray.dna import LETTERS
 from enhancer_ray.errors import DataError, quote
+from enhancer_ray.io.formats import explain_binary, explain_letter
 from enhancer_ray.io.text import Source, name_of
 
 _BLOCK = 1 << 18
@@ -41,8 +42,8 @@ def are_bases(text: bytes) -> np.ndarray:
 def check_dna(source: str, contig: str, start: int, bases: bytes) -> None:
     """Refuse `bases`, which begin at `start` in `contig`, unless they are all nucleotides."""
     if found := _NOT_DNA.search(bases):
-        place = f"{found[0].decode()!r} at position {start + found.start() + 1}"
-        cause = f"{place} is not a DNA base; only IUPAC nucleotides are read"
+        letter, position = found[0].decode(), start + found.start() + 1
+        cause = f"{letter!r} at position {position} is not a DNA base; {explain_letter(letter)}"
         raise DataError(f"{source}: contig {quote(contig)}: {cause}")
 
 
@@ -59,7 +60,8 @@ def stretches(blocks: Iterable[bytes], source: str) -> Iterator[Stretch]:
     contig, offset, is_checked = "", 0, False
     for block in blocks:
         if b"\0" in block:
-            raise DataError(f"{source}: this is a binary or UTF-16 file; give the genome as FASTA")
+            head = block[:1000].decode(errors="backslashreplace")
+            raise DataError(f"{source}: {explain_binary(head)}")
         start = 0
         for end, remark in _remarks(block):
             text = block[start:end]

@@ -21,11 +21,10 @@ from enhancer_ray.genome.tiles import Grid
 from enhancer_ray.io.atomic import open_atomic
 from enhancer_ray.io.bigwig import Track, open_track
 from enhancer_ray.io.text import Source
-from enhancer_ray.predictor.load import DEFAULT_MODEL, load
+from enhancer_ray.predictor.load import DEFAULT_MODEL
 from enhancer_ray.predictor.predictor import Predictor
 from enhancer_ray.progress import Progress, silent
-from enhancer_ray.settings.compute import Compute
-from enhancer_ray.workflows.spread import spread
+from enhancer_ray.workflows.spread import prepare, spread
 
 logger = logging.getLogger(__name__)
 
@@ -92,8 +91,7 @@ def scan(
     fraction of those scanned (0.01 for an activity model). `compute` takes `threads`, `device` and
     `address`.
     """
-    where = Compute.parse(compute, "options")
-    predictor = model if isinstance(model, Predictor) else load(model, where.own_device)
+    predictor, where = prepare(model, **compute)
     grid = Grid(predictor.window, min(STEP, predictor.window) if step is None else step)
     if not 1 <= grid.step <= grid.window:
         raise UsageError(f"the step must be from 1 to the model's window, {grid.window}")
@@ -108,18 +106,17 @@ def scan(
         threshold, rule = -np.inf, f"the top {100 * top:.4g}% of windows"
 
     extent = Extent(genome, grid, [contigs] if isinstance(contigs, str) else contigs, regions)
-    track_path, bed_path = outputs(prefix)
+    track_path, bed_path = _outputs(prefix)
+    if regions and Path(regions).resolve() == bed_path.resolve():
+        raise UsageError(f"{bed_path} is an input too; name another output")
     with ExitStack() as stack:
         bed, bigwig = (stack.enter_context(open_atomic(path)) for path in (bed_path, track_path))
         folder = track_path.resolve().parent
         tally = _Tally(grid, stack.enter_context(open_track(grid.step, folder)), extent, progress)
         work = partial(score_tiles, source=extent.source, step=grid.step, floor=threshold)
         size = min(_LOOKUP_BASES // grid.step, _LOOKUP_WINDOWS)
-        tiles = grid.batches(
-            extent, size if predictor.stages[predictor.lead].table else _MODEL_WINDOWS
-        )
-        scored = spread(work, predictor, tiles, where)
-        batches, null = tally.record(scored), negatives
+        tiles = grid.batches(extent, size if predictor.is_lookup else _MODEL_WINDOWS)
+        batches, null = tally.record(spread(work, predictor, tiles, where)), negatives
         if top is not None:
             spool = stack.enter_context(TemporaryFile(dir=folder))
             scanned = Background.of_stream(_spooled(batches, spool))
@@ -137,7 +134,7 @@ def scan(
     return Scan(track_path, bed_path, rule, threshold, *seen, count, called)
 
 
-def outputs(prefix: Source) -> tuple[Path, Path]:
+def _outputs(prefix: Source) -> tuple[Path, Path]:
     """The track and the calls. A prefix may be given as the name of either."""
     stem = fspath(prefix).removesuffix(".bw").removesuffix(".bed")
     if stem == "-" or stem.rpartition("/")[2] in ("", ".", ".."):

@@ -93,7 +93,7 @@ def test_other_spellings_match_unless_they_are_ambiguous(tmp_path, caplog):
         (b"", "holds no sequence"),
         (b"chr1\t1\t2\n", "must be FASTA"),
         (b">p\nMKLVF\n", "contig 'p': 'L' at position 3"),
-        (">a\nACGT\n".encode("utf-16"), "binary or UTF-16"),
+        (">a\nACGT\n".encode("utf-16"), "this is UTF-16"),
         (b">a\rACGT\r", "CR alone"),
         (gzip.compress(text())[:-99], "cut short"),
         (None, "No such file"),
