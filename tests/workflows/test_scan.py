@@ -147,10 +147,14 @@ def test_bytes_depend_on_no_chunk_size_or_file_form(tmp_path, genome, model, mon
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "kmer"])
-def test_every_kind(tmp_path, genome, contigs, model, simulated, kind):
+def test_every_kind(tmp_path, genome, contigs, model, simulated, monkeypatch, kind):
+    monkeypatch.setattr(workflow, "_MODEL_WINDOWS", 80)
     stage = fit(parse_recipe({"kind": kind, **SMALL[kind]}), simulated, "enhancer", seed=0).stage
     other = replace(model, stages={"enhancer": stage, "strength": stage})
-    result = er.scan(genome, tmp_path / "out", other, top=0.5)
+    result = er.scan(genome, tmp_path / "out", other, top=0.5, threads=3)
+    alone = er.scan(genome, tmp_path / "alone", other, top=0.5, threads=1)
+    assert result.track.read_bytes() == alone.track.read_bytes()
+    assert result.bed.read_bytes() == alone.bed.read_bytes()
     check_track(result, in_full(other, contigs, 50), 50)
     for row in read_calls(result):
         assert int(row[4]) == pytest.approx(1000 * probability(float(row[6])), abs=0.51)
