@@ -22,7 +22,7 @@ Changes = NDArray[np.float64]
 _FLIPS = np.arange(1, 4, dtype=np.uint8)
 _BATCH_BASES = 1 << 15  # Small enough for every intermediate array to stay in cache.
 _MUTANT_BASES = 1 << 19
-_TABLE_ROWS = 1 << 16
+_TABLE_ROWS = 1 << 13
 
 
 @dataclass(frozen=True)
