@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from enhancer_ray.cli import options
-from enhancer_ray.cli.console import progress_bar
+from enhancer_ray.cli.console import progress_if_long
 
 
 @click.command()
@@ -24,5 +24,5 @@ def command(vcf: str, genome: str, model: str, output: str, **settings: Any) -> 
     from enhancer_ray.workflows.variants import stream_variants
 
     options.protect_inputs(output, vcf, genome, model)
-    with progress_bar() as progress:
+    with progress_if_long(output) as progress:
         write_tables(stream_variants(vcf, genome, model, progress=progress, **settings), output)

@@ -52,7 +52,8 @@ def map_in_order(
     capacity.require(1, gpu)
     actors = min(capacity.slots(1, gpu), _MAX_ACTORS)
     stages = {name: stage.stored() for name, stage in predictor.stages.items()}
-    setup = ray.put((work, replace(predictor, stages={}), stages, "cuda" if gpu else "cpu"))
+    bare = replace(predictor, stages={}, training=None)
+    setup = ray.put((work, bare, stages, "cuda" if gpu else "cpu"))
 
     parcels = _Parcels(items, actors)
     waiting, failures = deque(islice(parcels, actors * _PARCELS_AN_ACTOR)), 0

@@ -7,7 +7,7 @@ from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from enhancer_ray.errors import DataError, UsageError, listing, quote
+from enhancer_ray.errors import DataError
 from enhancer_ray.genome.variants import STATUSES, Placed, Status, place, score_variants
 from enhancer_ray.io.genome import Genome
 from enhancer_ray.io.output import Table, as_frame
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_LOOKUP_ROWS = 1 << 13
-_MODEL_ROWS = 1 << 7
+_LOOKUP_BASES = 1 << 20
+_MODEL_BASES = 1 << 15
 _SUSPECT_COUNT = 10
 _SUSPECT_SHARE = 0.2
 """Against another build, half of all substitutions match the genome with neither allele."""
@@ -58,15 +58,13 @@ def stream_variants(
 ) -> Iterator[Table]:
     """The rows of `variants` as one or more batches of columns, in constant memory."""
     predictor, where = prepare(model, **compute)
-    stage = stage or predictor.lead
-    if stage not in predictor.stages:
-        raise UsageError(f"the model has no stage {quote(stage)}; use {listing(predictor.stages)}")
+    stage = predictor.choose(stage)
     if isinstance(vcf, str | PathLike):
         source, batches = name_of(vcf), read_vcf(vcf)
     else:
         source, batches = "DataFrame", iter([frame_alleles(vcf)])
-    size = _LOOKUP_ROWS if predictor.stages[stage].table else _MODEL_ROWS
-    parts = (part for batch in batches for part in batch.split(size))
+    bases = _LOOKUP_BASES if predictor.stages[stage].table else _MODEL_BASES
+    parts = (part for batch in batches for part in batch.split(1 + bases // predictor.window))
 
     counts: Counter[Any] = Counter()
     with Genome.open(genome) as opened:

@@ -211,7 +211,7 @@ def test_the_command_gives_the_rows_of_the_function(cli, genome, files):
         ({"long": "ACGT"}, "--threads=1", 1, "use the genome build that the variants"),
         ({"NC_1": "ACGT"}, "--threads=1", 1, "names 'long', but"),
         ({"long": CONTIGS["long"][:2000] + "-"}, "--threads=1", 1, "'-' at position 2001"),
-        (CONTIGS, "--stage=activity", 2, "no stage 'activity'; use 'enhancer', 'strength'"),
+        (CONTIGS, "--stage=activity", 2, "no stage 'activity'"),
     ],
 )
 def test_a_wrong_genome_or_stage_leaves_no_file(

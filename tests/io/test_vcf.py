@@ -56,6 +56,7 @@ def test_each_form_gives_the_same_rows(read, form):
         (">chr1", "is not a VCF record"),
         ("chr1\t1.2E+07\t.\tA\tC", "POS is '1.2E"),
         ("chr1\t" + "9" * 30 + "\t.\tA\tC", "POS is '999"),
+        ("alt\tref\tid\tpos\tchrom", "the first five columns must be"),
         ("chrom\tpos\tref\talt\tid", "the first five columns must be"),
     ],
 )
