@@ -75,7 +75,7 @@ def _cells(line: str, source: str, number: int) -> Sequence[str]:
         return match.groups()
     cells = line.split("\t" if "\t" in line.strip() else None, 5)[:5]
     cells = list(map(str.strip, cells, repeat(_PADDING)))
-    names = [cell.lstrip("#").lower() for cell in cells]
+    names = [cell.lstrip("# ").lower() for cell in cells]
     if names != _COLUMNS and sum(name in _COLUMNS for name in names) >= 4:
         raise DataError.at(source, number, f"the first five columns must be {_NAMES}")
     if not any(cells) or cells[0].startswith("#") or names == _COLUMNS:
