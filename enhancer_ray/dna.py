@@ -26,7 +26,7 @@ MAX_K = 11
 MIN_BASES = 20
 """A window is scored if it holds as many whole `MAX_K`-mers as this many clean bases do."""
 
-_BATCH_BASES = 1 << 21
+_BATCH_BASES = 1 << 22
 _INVALID = 255
 _DNA = re.compile(rf"[{LETTERS}\s]*", re.IGNORECASE)
 _CODES = dict(zip(BASES, range(4), strict=True), U=3) | dict.fromkeys(AMBIGUOUS, UNKNOWN)

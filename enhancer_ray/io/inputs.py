@@ -99,6 +99,3 @@ def _rows(pairs: Iterable[tuple[Any, Any]]) -> Iterator[tuple[int, tuple[str, st
                 raise DataError(f"input: record {shown} is a {type(text).__name__}, not text")
             name, text = getattr(text, "id", None) if name is None else name, str(text.seq)
         yield 0, (str(number if name is None else name), text)
-
-
-_from_bed = from_bed

@@ -87,7 +87,11 @@ def write_delimited(
                 parts.append(_number_rows(np.column_stack([*map(np.asarray, run)]), delimiter))
             else:
                 parts += [_text_cells(column, delimiter) for column in run]
-        stream.write("\n".join([*map(delimiter.join, zip(*parts, strict=True)), ""]).encode())
+        row = [delimiter] * (2 * len(parts) - 1) + ["\n"]
+        cells = row * len(parts[0])  # One join for all rows is quicker than one for each.
+        for index, part in enumerate(parts):
+            cells[2 * index :: len(row)] = part
+        stream.write("".join(cells).encode())
 
 
 def _number_rows(matrix: np.ndarray, delimiter: str) -> list[str]:
@@ -96,14 +100,13 @@ def _number_rows(matrix: np.ndarray, delimiter: str) -> list[str]:
         return []
     if matrix.dtype.kind == "f":
         matrix = _round(matrix.astype(np.float64, copy=False))
-    if matrix.shape[1] == 1:
-        return _as_json(matrix.ravel())[1:-1].split(",")
-    return _as_json(matrix)[2:-2].replace(",", delimiter).split(f"]{delimiter}[")
-
-
-def _as_json(numbers: np.ndarray) -> str:
-    text = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY).decode()
-    return text.replace("null", "NA") if "n" in text else text
+    listed = orjson.dumps(matrix.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
+    text = np.frombuffer(listed, np.uint8)[1:-1].copy()
+    commas, width = np.flatnonzero(text == ord(",")), matrix.shape[1]
+    text[commas] = ord(delimiter)
+    text[commas[width - 1 :: width]] = ord("\n")
+    rows = text.tobytes().decode()
+    return (rows.replace("null", "NA") if "n" in rows else rows).split("\n")
 
 
 def _round(values: np.ndarray) -> np.ndarray:

@@ -70,7 +70,7 @@ class Records:
 
 
 def read_records(source: Source, columns: Renames | None = None) -> Iterator[Records]:
-    """Stream a file in batches of about a million bases. `-` is standard input."""
+    """Stream a file in batches of a few million bases. `-` is standard input."""
     name = name_of(source)
     if is_parquet(source):
         return name_rows(read_parquet(source, columns or {}), name)

@@ -15,6 +15,8 @@ MAX_LINE = 30_000_000
 """Characters in a line, a table's cell or a FASTQ read."""
 
 _CHUNK = 1 << 20
+_PIECE = 1 << 22
+"""For NumPy to parse. With less at a time, threads spend their gain on handing over the GIL."""
 _LONG_LINE = 1 << 20
 
 
@@ -24,15 +26,15 @@ def name_of(source: Source) -> str:
 
 def read_chunks(source: Source) -> Iterator[str]:
     """About a megabyte of whole lines at a time, each ending in LF. `-` is standard input."""
-    return whole_lines(read_pieces(source), name_of(source))
+    return whole_lines(read_pieces(source, _CHUNK), name_of(source))
 
 
-def read_pieces(source: Source) -> Iterator[str]:
-    """Like `read_chunks`, except that a piece may end within a very long line."""
+def read_pieces(source: Source, size: int | None = None) -> Iterator[str]:
+    """Like `read_chunks`, except that a piece is larger and may end within a very long line."""
     name = name_of(source)
     try:
         with xopen(source, "rt", threads=0, errors="backslashreplace") as stream:
-            yield from pieces_of(stream, name)
+            yield from pieces_of(stream, name, size)
     except EOFError:
         raise DataError(f"{name}: the compressed file is cut short; fetch it again") from None
     except DataError:
@@ -42,8 +44,8 @@ def read_pieces(source: Source) -> Iterator[str]:
         raise DataError(f"{name}: {cause}") from None
 
 
-def pieces_of(stream: IO[str], name: str) -> Iterator[str]:
-    while piece := stream.read(_CHUNK):
+def pieces_of(stream: IO[str], name: str, size: int | None = None) -> Iterator[str]:
+    while piece := stream.read(size or _PIECE):
         rest = stream.readline(_LONG_LINE)
         # Files joined with `cat` have byte-order marks in the middle as well.
         piece = (piece + rest).replace("\ufeff", "")

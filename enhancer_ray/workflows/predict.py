@@ -15,7 +15,7 @@ from enhancer_ray.workflows.spread import prepare, spread
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_LOOKUP_BASES = 1 << 22
+_LOOKUP_BASES = 1 << 23
 _MODEL_BASES = 1 << 16
 """To an item of work for a slow model: few enough that a small file keeps every core busy."""
 

@@ -49,7 +49,7 @@ def spread(
         return
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it returns
     # each item's arrays to the system, and faulting them back in takes a third of the time.
-    np.empty(1 << 24, np.uint8)
+    np.empty(30 << 20, np.uint8)
     threads = 1 if _is_on_gpu(predictor) else compute.threads or _cores()
     with _one_core_a_thread(predictor), ThreadPoolExecutor(threads) as pool:
         if compute.threads == 1:

@@ -188,7 +188,7 @@ def test_faults_are_named(read, content, message):
 
 def in_small_chunks(text, size):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text_module, "_CHUNK", size)
+        patch.setattr(text_module, "_PIECE", size)
         patch.setattr(text_module, "_LONG_LINE", 12)
         return list(parse_records(text, "text"))
 

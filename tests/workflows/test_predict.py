@@ -12,6 +12,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import enhancer_ray as er
+from enhancer_ray import dna
 from enhancer_ray.io import text as text_module
 from enhancer_ray.workflows import predict as predict_module
 from serve_app.api import create_api
@@ -101,7 +102,7 @@ def test_protein_is_named_through_every_interface(liu, predict, post):
 
 
 def test_a_cut_gzip_file_leaves_no_output(predict, tmp_path, monkeypatch):
-    monkeypatch.setattr(text_module, "_CHUNK", 1000)
+    monkeypatch.setattr(text_module, "_PIECE", 1000)
     status, _, err = predict(gzip.compress(FASTA.encode() * 9)[:-9], "-o", tmp_path / "out.tsv")
     assert status == 1
     assert "cut short" in err
@@ -135,7 +136,7 @@ def test_intervals_of_a_genome(liu, cli, peaks):
 
 def test_threads_and_the_size_of_items_change_no_row(liu, peaks, predict, monkeypatch):
     expected = predict(FASTA)[1]
-    monkeypatch.setattr(text_module, "_CHUNK", 2000)
+    monkeypatch.setattr(text_module, "_PIECE", 2000)
     monkeypatch.setattr(er.Predictor, "is_lookup", False)
     monkeypatch.setattr(predict_module, "_MODEL_BASES", 500)
     assert [predict(FASTA, "--threads", count)[1] for count in (1, 3)] == [expected] * 2
@@ -143,25 +144,29 @@ def test_threads_and_the_size_of_items_change_no_row(liu, peaks, predict, monkey
     pd.testing.assert_frame_equal(er.predict(bed, genome=genome), liu.predict(bed, genome=genome))
 
 
-def peak_memory(liu, path, text):
-    path.write_text(text)
-    tracemalloc.start()
-    try:
-        assert sum(table["length"].sum() for table in liu.stream(path)) > 0.9 * len(text)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+@pytest.fixture
+def peak_memory(liu, tmp_path, monkeypatch):
+    for module, size in (text_module, "_PIECE"), (text_module, "_LONG_LINE"), (dna, "_BATCH_BASES"):
+        monkeypatch.setattr(module, size, 1 << 17)
+
+    def measure(text):
+        (path := tmp_path / "in").write_text(text)
+        tracemalloc.start()
+        try:
+            assert sum(table["length"].sum() for table in liu.stream(path)) > 0.9 * len(text)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    return measure
 
 
-def test_memory_does_not_grow_with_the_rows(liu, tmp_path):
-    few, many = (peak_memory(liu, tmp_path / "in", FASTA * copies) for copies in (120, 600))
+def test_memory_does_not_grow_with_the_rows(peak_memory):
+    few, many = (peak_memory(FASTA * copies) for copies in (20, 200))
     assert many < 1.1 * few
 
 
 @pytest.mark.parametrize("line_end", ["", "\n"])
-def test_one_long_record_takes_about_two_bytes_a_base(liu, tmp_path, line_end):
-    short, long = (
-        peak_memory(liu, tmp_path / "in", ">chr1\n" + (DNA + line_end) * copies)
-        for copies in (2000, 6000)
-    )
-    assert long - short < 2.5 * 4000 * len(DNA)
+def test_one_long_record_takes_about_two_bytes_a_base(peak_memory, line_end):
+    short, long = (peak_memory(">chr1\n" + (DNA + line_end) * copies) for copies in (1000, 3000))
+    assert long - short < 2.5 * 2000 * len(DNA)
