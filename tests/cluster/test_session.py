@@ -84,6 +84,14 @@ def test_a_wrong_address_fails_at_once(monkeypatch):
             pass
 
 
+def test_scoring_at_a_dashboard_says_what_to_do_instead(cli, table, monkeypatch):
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    monkeypatch.setattr(ray, "shutdown", lambda: None)
+    status, out, log = cli("predict", table, "--address", "http://127.0.0.1:8265")
+    assert (status, out, log.count("\n")) == (2, "", 1)
+    assert "run this on a node of the cluster with --address auto" in log
+
+
 def test_capacity_counts_the_nodes_that_the_autoscaler_may_add(ray_session):
     from ray.core.generated.autoscaler_pb2 import ClusterConfig
     from ray.experimental.internal_kv import _internal_kv_del, internal_kv_get_gcs_client
