@@ -3,6 +3,7 @@
 Serve's names are imported where they are used, so that training does not wait for them.
 """
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -10,6 +11,7 @@ from unittest.mock import patch
 from ray._private import ray_constants, state
 from ray._private.authentication.authentication_utils import is_token_auth_enabled
 from ray._private.node import Node
+from ray._private.worker import print_worker_logs
 
 
 @contextmanager
@@ -25,6 +27,17 @@ def isolated() -> Iterator[None]:
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
         patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
     ):
+        yield
+
+
+@contextmanager
+def notices_on_stderr() -> Iterator[None]:
+    """Ray prints news of a lost worker or node to standard output, where our data go."""
+
+    def divert(data: dict[str, str], stream: object, ignore_prefix: bool = False) -> None:
+        print_worker_logs(data, sys.stderr, ignore_prefix)
+
+    with patch("ray._private.worker.print_worker_logs", divert):
         yield
 
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import ray
 
-from enhancer_ray.cluster.internals import isolated
+from enhancer_ray.cluster.internals import isolated, notices_on_stderr
 from enhancer_ray.errors import UsageError
 
 _EMBEDDED = {
@@ -39,6 +39,7 @@ def session(address: str | None = None, threads: int | None = None) -> Iterator[
     quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
     with ExitStack() as stack:
         stack.enter_context(keeping_signal_handlers())
+        stack.enter_context(notices_on_stderr())
         stack.callback(ray.shutdown)
         if address and address != "local":
             _join(address, quiet)

@@ -168,6 +168,13 @@ with session({cluster.address!r}):
     assert "cannot see /proc/self/cwd; use a shared mount or an s3:// URI" in done.stderr
 
 
+def test_ray_data_gives_what_this_machine_does(cluster, tmp_path):
+    script = Path(__file__).with_name("on_ray_data.py")
+    command = [sys.executable, script, cluster.address]
+    done = subprocess.run(command, env=cluster.environment, cwd=tmp_path, timeout=400, **PIPES)
+    assert (done.returncode, done.stdout) == (0, "passed\n"), done.stderr
+
+
 def test_a_job_can_be_stopped_but_only_with_the_token(cluster, table):
     job_id = cluster.run("submit", "demo", "--data", table, "--detach")[1]
     status, _, log = cluster.run("submit", job_id, "--stop", RAY_AUTH_TOKEN="wrong")
