@@ -9,6 +9,7 @@ from enhancer_ray.dna import Codes
 from enhancer_ray.io.model_file import Arrays, under
 from enhancer_ray.settings.average import AverageRecipe
 from enhancer_ray.settings.bilstm import BiLstmRecipe
+from enhancer_ray.settings.cnn import CnnRecipe
 from enhancer_ray.settings.dacc import DaccForestRecipe
 from enhancer_ray.settings.kmer import KmerRecipe
 from enhancer_ray.settings.recipe import Recipe
@@ -37,6 +38,11 @@ def restore(recipe: Recipe, window: int, arrays: Arrays, device: str) -> Model:
             from enhancer_ray.models.kmer import KmerModel
 
             return KmerModel(recipe, arrays["table"])
+        case CnnRecipe():
+            from enhancer_ray.models.cnn import Cnn
+            from enhancer_ray.models.neural import NeuralModel
+
+            return NeuralModel.restore(recipe, lambda: Cnn(recipe), arrays, device)
         case TransformerRecipe():
             from enhancer_ray.models.neural import NeuralModel
             from enhancer_ray.models.transformer import Transformer

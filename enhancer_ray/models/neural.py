@@ -43,6 +43,7 @@ class NeuralModel:
         self.network = network.eval().requires_grad_(False)
         self.device = next(network.parameters()).device
         self.acceleration = acceleration or Acceleration.suited_to(network, self.device)
+        self._is_symmetric = getattr(network, "reads_both_strands", False)
         self._forward = self.acceleration.apply(network)
 
     @classmethod
@@ -72,8 +73,9 @@ class NeuralModel:
             if self.acceleration != Acceleration():
                 # One shape means one compilation, and the same rounding whatever the batch.
                 batch = F.pad(batch, (0, 0, 0, size - rows))
-            strands = self._forward(torch.cat([batch, other_strand(batch)]))
-            logits[start : start + rows] = strands.view(2, -1).mean(dim=0)[:rows]
+            strands = [batch] if self._is_symmetric else [batch, other_strand(batch)]
+            scores = self._forward(torch.cat(strands)).view(len(strands), -1)
+            logits[start : start + rows] = scores.mean(dim=0)[:rows]
         return logits
 
     def arrays(self) -> Arrays:

@@ -7,6 +7,7 @@ from typing import Any
 from enhancer_ray.errors import UsageError, listing, quote
 from enhancer_ray.settings.average import AverageRecipe
 from enhancer_ray.settings.bilstm import BiLstmRecipe
+from enhancer_ray.settings.cnn import CnnRecipe
 from enhancer_ray.settings.dacc import DaccForestRecipe
 from enhancer_ray.settings.kmer import KmerRecipe
 from enhancer_ray.settings.recipe import Recipe
@@ -14,6 +15,7 @@ from enhancer_ray.settings.transformer import TransformerRecipe
 
 KINDS: dict[str, type[Recipe]] = {
     "kmer": KmerRecipe,
+    "cnn": CnnRecipe,
     "transformer": TransformerRecipe,
     "dacc-forest": DaccForestRecipe,
     "bilstm": BiLstmRecipe,

@@ -2,6 +2,7 @@
 
 from enhancer_ray.settings.average import AverageRecipe
 from enhancer_ray.settings.bilstm import BiLstmRecipe
+from enhancer_ray.settings.cnn import CnnRecipe
 from enhancer_ray.settings.dacc import DaccForestRecipe
 from enhancer_ray.settings.kmer import KmerRecipe
 from enhancer_ray.settings.recipe import Recipe
@@ -17,6 +18,10 @@ def learn(recipe: Recipe, examples: Examples, worker: Worker, seed: int, task: s
             from enhancer_ray.training.kmer import learn_kmer
 
             return learn_kmer(recipe, examples)
+        case CnnRecipe():
+            from enhancer_ray.training.cnn import learn_cnn
+
+            return learn_cnn(recipe, examples, worker, seed, task)
         case TransformerRecipe():
             from enhancer_ray.models.transformer import Transformer
             from enhancer_ray.training.loop import learn_network

@@ -92,6 +92,7 @@ class Trainer:
         self.averaged = NeuralModel(recipe, copy.deepcopy(network), acceleration)
         acceleration = acceleration or Acceleration.suited_to(network, self.device)
         self.forward = acceleration.apply(worker.wrap(network))
+        self._penalty = getattr(network, "penalty", lambda: 0)
         self.optimizer = _optimizer(network, recipe)
         self.steps, self.is_activity = 0, examples.is_activity
         codes = torch.tensor(examples.codes, device=self.device)
@@ -122,7 +123,7 @@ class Trainer:
         self.optimizer.zero_grad()
         loss = self._loss(self.forward(self.strands[strands, rows]), rows) / batch_size
         # Workers' gradients are averaged, but parts of a loss add up, even for unequal shares.
-        (loss * self.worker.world_size).backward()
+        (loss * self.worker.world_size + self._penalty() / len(self.targets)).backward()
         self.optimizer.step()
         self.steps += 1
         # The average starts out quick, so that it soon forgets the initial weights.

@@ -55,4 +55,5 @@ def _with_generated_rows(
         [*data.ids, *(f"generated_{number}" for number in range(1, len(codes) + 1))],
         Sequences.concatenate([data.sequences, Sequences.from_matrix(codes)]),
         np.concatenate([data.labels, labels]),
+        window=data.window,
     )

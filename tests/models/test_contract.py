@@ -12,6 +12,7 @@ from enhancer_ray.training.fit import fit
 
 RECIPES = {
     "kmer": {"span": 6},
+    "cnn": {"motifs": 8, "width": 8, "epochs": 6, "batch_size": 16, "learning_rate": 1e-2},
     "transformer": {"width": 16, "depth": 1, "epochs": 12, "batch_size": 16, "learning_rate": 5e-3},
     "dacc-forest": {
         "properties": "Twist,Tilt,Roll,Shift,Slide,Rise",

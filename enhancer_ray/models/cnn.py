@@ -1,0 +1,98 @@
+"""A compact convolutional network, which by its build gives both strands the same score."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from enhancer_ray.dna import UNKNOWN
+from enhancer_ray.settings.cnn import CnnRecipe
+
+_SATURATION = 8
+"""Odds in a bin count in full up to about this, and by their logarithm beyond."""
+_MAX_LOG_ODDS = 60  # Keeps their exponential within float32.
+
+
+class Cnn(nn.Module):
+    """Maps (rows, window) base codes to (rows,) scores."""
+
+    reads_both_strands = True
+
+    def __init__(self, recipe: CnnRecipe) -> None:
+        super().__init__()
+        self.shift, self.pool, self.sparsity = recipe.shift, recipe.pool, recipe.sparsity
+        self.motifs = Motifs(recipe.motifs, recipe.motif_length)
+        self.dropout = nn.Dropout(recipe.dropout)
+        self.mix = nn.Linear(recipe.motifs, recipe.width)
+        self.blocks = nn.Sequential(*(Block(recipe.width, 2**i) for i in range(recipe.depth)))
+        self.head = nn.Sequential(
+            nn.Linear(recipe.width, 2 * recipe.width), nn.SiLU(), nn.Linear(2 * recipe.width, 1)
+        )
+
+    def forward(self, codes: Tensor) -> Tensor:
+        length = codes.shape[1]
+        if self.training and self.shift:
+            shifts = torch.randint(
+                -self.shift, self.shift + 1, (len(codes), 1), device=codes.device
+            )
+            codes = codes.gather(1, (torch.arange(length, device=codes.device) + shifts) % length)
+        # Whole bins, with as much padding on the left as on the right.
+        padding = -length % self.pool
+        padding += self.pool * (padding % 2)
+        codes = F.pad(codes, (padding // 2,) * 2, value=UNKNOWN)
+        known = (codes != UNKNOWN).view(len(codes), -1, self.pool, 1).float().mean(2)
+
+        with torch.autocast(codes.device.type, enabled=False):  # `exp` magnifies rounding.
+            odds = self.motifs(codes, self.pool)
+        matches = (_SATURATION * torch.log1p(odds / _SATURATION) - 1) * known
+        states = F.silu(self.blocks(self.mix(self.dropout(matches))))
+        with torch.autocast(codes.device.type, enabled=False):  # Scores need float32's precision.
+            return self.head((states * known).mean(1)).squeeze(1)
+
+    def penalty(self) -> Tensor:
+        """Added once to the loss summed over all rows, so that more data outweighs it."""
+        return self.sparsity * self.motifs.shapes().norm(dim=2).sum()
+
+
+class Motifs(nn.Module):
+    """Position weight matrices. Summing their odds finds motifs in little data."""
+
+    def __init__(self, count: int, length: int) -> None:
+        super().__init__()
+        self.weights = nn.Parameter(0.05 * torch.randn(count, length, 4))
+        self.sharpness = nn.Parameter(torch.full((count,), 2.0))
+        self.bias = nn.Parameter(torch.zeros(count))
+
+    def shapes(self) -> Tensor:
+        """(motifs, length, 4): each matrix centred on every position, and of unit norm."""
+        centred = self.weights - self.weights.mean(2, keepdim=True)
+        return centred / centred.norm(dim=(1, 2), keepdim=True)
+
+    def forward(self, codes: Tensor, pool: int) -> Tensor:
+        """(rows, bins, motifs): the mean odds of a match, over both strands of each bin."""
+        count, length, _ = self.weights.shape
+        # Log-odds against random DNA, so an unknown base, which is all zeros, has no say.
+        matrices = (2 * self.sharpness[:, None, None] * self.shapes()).log_softmax(2) + math.log(4)
+        strands = torch.cat([matrices, matrices.flip(1, 2)]).flatten(1)
+        padded = F.pad(codes, (length // 2,) * 2, value=UNKNOWN)
+        one_hot = (padded[..., None] == torch.arange(4, device=codes.device)).float()
+        sites = one_hot.flatten(1).unfold(1, 4 * length, 4).reshape(-1, 4 * length)
+        odds = (sites @ strands.T).clamp_(max=_MAX_LOG_ODDS).exp_()
+        return odds.view(len(codes), -1, 2 * pool, count).mean(2) * self.bias.exp()
+
+
+class Block(nn.Module):
+    """A residual convolution over five bins, which treats left and right alike."""
+
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.dilation, self.mix = dilation, nn.Linear(3 * width, width)
+
+    def forward(self, states: Tensor) -> Tensor:
+        bins, step = states.shape[1], self.dilation
+        padded = F.pad(F.silu(states), (0, 0, 2 * step, 2 * step))
+        far_left, left, centre, right, far_right = (
+            padded[:, tap * step : tap * step + bins] for tap in range(5)
+        )
+        return states + self.mix(torch.cat([centre, left + right, far_left + far_right], dim=2))
