@@ -12,8 +12,9 @@ from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.dna import BASES, UNKNOWN, Codes, Sequences, Windows, decode, kmers
 from enhancer_ray.io.output import Column, Table
 from enhancer_ray.io.records import Records
+from enhancer_ray.models.average import Average
 from enhancer_ray.predictor.predictor import Predictor
-from enhancer_ray.predictor.stage import Lookup
+from enhancer_ray.predictor.stage import Calibration, Lookup, Stage
 
 Changes = NDArray[np.float64]
 """Shape (3, windows, length): what a window's score gains when a base's code is XORed with 1, 2 or
@@ -112,16 +113,30 @@ class Explanation:
 
 def mutate(predictor: Predictor, passages: Passages, stage: str) -> Explanation:
     """Score every substitution of every known base."""
-    table, score = predictor.stages[stage].table, predictor.stages[stage].score
     windows = passages.sequences.windows(predictor.window)
     changes = np.empty((3, *windows.codes.shape))
     step = max(1, _BATCH_BASES // predictor.window)
     for start in range(0, len(windows.codes), step):
-        codes = windows.codes[start : start + step]
-        changes[:, start : start + step] = (
-            _look_up(table, codes) if table else compare(codes, map(score, mutants(codes)))
-        )
+        part = slice(start, start + step)
+        changes[:, part] = _changes(predictor.stages[stage], windows.codes[part])
     return Explanation.assemble(passages, windows, changes)
+
+
+def _changes(stage: Stage, codes: Codes) -> Changes:
+    """By an exact short cut, where the kind has one."""
+    model, slope = stage.model, stage.calibration.slope
+    if stage.table:
+        return _look_up(stage.table, codes)
+    if isinstance(model, Average):
+        lines = (Calibration(slope=slope * weight, intercept=0) for weight in model.weights)
+        members = map(Stage, model.members, lines)
+        return np.sum([_changes(member, codes) for member in members], axis=0)
+    if model.recipe.kind == "cnn":
+        from enhancer_ray.models.cnn_substitutions import substitute
+
+        if (changes := substitute(model, codes)) is not None:
+            return slope * changes
+    return compare(codes, map(stage.score, mutants(codes)))
 
 
 def mutants(codes: Codes) -> Iterator[Codes]:

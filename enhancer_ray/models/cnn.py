@@ -11,7 +11,7 @@ from enhancer_ray.settings.cnn import CnnRecipe
 
 _SATURATION = 8
 """Odds in a bin count in full up to about this, and by their logarithm beyond."""
-_MAX_LOG_ODDS = 60  # Keeps their exponential within float32.
+MAX_LOG_ODDS = 60  # Keeps their exponential within float32.
 
 
 class Cnn(nn.Module):
@@ -37,18 +37,27 @@ class Cnn(nn.Module):
                 -self.shift, self.shift + 1, (len(codes), 1), device=codes.device
             )
             codes = codes.gather(1, (torch.arange(length, device=codes.device) + shifts) % length)
-        # Whole bins, with as much padding on the left as on the right.
-        padding = -length % self.pool
-        padding += self.pool * (padding % 2)
-        codes = F.pad(codes, (padding // 2,) * 2, value=UNKNOWN)
-        known = (codes != UNKNOWN).view(len(codes), -1, self.pool, 1).float().mean(2)
-
+        codes, known = self.pad(codes)
         with torch.autocast(codes.device.type, enabled=False):  # `exp` magnifies rounding.
             odds = self.motifs(codes, self.pool)
-        matches = (_SATURATION * torch.log1p(odds / _SATURATION) - 1) * known
-        states = F.silu(self.blocks(self.mix(self.dropout(matches))))
+        states = self.relate(self.embed(odds, known), known)
         with torch.autocast(codes.device.type, enabled=False):  # Scores need float32's precision.
-            return self.head((states * known).mean(1)).squeeze(1)
+            return self.head(states.mean(1)).squeeze(1)
+
+    def pad(self, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """Whole bins, padded equally on both sides, and the share of each bin that is known."""
+        padding = -codes.shape[1] % self.pool
+        padding += self.pool * (padding % 2)
+        codes = F.pad(codes, (padding // 2,) * 2, value=UNKNOWN)
+        return codes, (codes != UNKNOWN).view(len(codes), -1, self.pool, 1).float().mean(2)
+
+    def embed(self, odds: Tensor, known: Tensor) -> Tensor:
+        """Each bin's state, from its own odds."""
+        return self.mix(self.dropout((_SATURATION * torch.log1p(odds / _SATURATION) - 1) * known))
+
+    def relate(self, states: Tensor, known: Tensor) -> Tensor:
+        """Each bin's state in the light of its neighbours."""
+        return F.silu(self.blocks(states)) * known
 
     def penalty(self) -> Tensor:
         """Added once to the loss summed over all rows, so that more data outweighs it."""
@@ -69,17 +78,24 @@ class Motifs(nn.Module):
         centred = self.weights - self.weights.mean(2, keepdim=True)
         return centred / centred.norm(dim=(1, 2), keepdim=True)
 
-    def forward(self, codes: Tensor, pool: int) -> Tensor:
-        """(rows, bins, motifs): the mean odds of a match, over both strands of each bin."""
-        count, length, _ = self.weights.shape
+    def strands(self) -> Tensor:
+        """(2 * motifs, length, 4): the matrices, then their reverse complements."""
         # Log-odds against random DNA, so an unknown base, which is all zeros, has no say.
         matrices = (2 * self.sharpness[:, None, None] * self.shapes()).log_softmax(2) + math.log(4)
-        strands = torch.cat([matrices, matrices.flip(1, 2)]).flatten(1)
+        return torch.cat([matrices, matrices.flip(1, 2)])
+
+    def odds(self, codes: Tensor) -> Tensor:
+        """(bases of all rows, 2 * motifs): the odds of a match that is centred on each base."""
+        length = self.weights.shape[1]
         padded = F.pad(codes, (length // 2,) * 2, value=UNKNOWN)
         one_hot = (padded[..., None] == torch.arange(4, device=codes.device)).float()
         sites = one_hot.flatten(1).unfold(1, 4 * length, 4).reshape(-1, 4 * length)
-        odds = (sites @ strands.T).clamp_(max=_MAX_LOG_ODDS).exp_()
-        return odds.view(len(codes), -1, 2 * pool, count).mean(2) * self.bias.exp()
+        return (sites @ self.strands().flatten(1).T).clamp_(max=MAX_LOG_ODDS).exp_()
+
+    def forward(self, codes: Tensor, pool: int) -> Tensor:
+        """(rows, bins, motifs): the mean odds of a match, over both strands of each bin."""
+        odds = self.odds(codes).view(len(codes), -1, 2 * pool, len(self.weights))
+        return odds.mean(2) * self.bias.exp()
 
 
 class Block(nn.Module):

@@ -69,7 +69,7 @@ def stream_explanations(
     known = read_motifs(motifs) if motifs else []
     album = _Album(Path(plot), stage) if plot else None
 
-    size = _BATCH_BASES if predictor.stages[stage].table else predictor.window
+    size = _BATCH_BASES if predictor.stages[stage].table else 4 * predictor.window
     batches = _read(inputs, predictor, genome, columns)
     items = (part for passages in batches for part in passages.split(size, predictor.window))
     parts = spread(partial(mutate, stage=stage), predictor, items, where)

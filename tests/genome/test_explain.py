@@ -6,12 +6,18 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import enhancer_ray as er
 from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.datasets.labels import Label
 from enhancer_ray.datasets.simulate import MOTIFS
 from enhancer_ray.dna import BASES, Sequences
+from enhancer_ray.models.cnn import Cnn
+from enhancer_ray.models.device import seeded
+from enhancer_ray.models.neural import NeuralModel
+from enhancer_ray.predictor.stage import Calibration, Stage
+from enhancer_ray.settings.cnn import CnnRecipe
 from enhancer_ray.settings.kinds import KINDS
 from enhancer_ray.workflows.explain import stream_explanations
 
@@ -55,14 +61,31 @@ def awkward(window):
     ]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "kmer+cnn"])
 def test_an_effect_is_the_mutants_score_less_the_sequences(kind):
     data = er.simulate(80, length=40)
     data = data.select(data.labels != Label.STRONG)
-    predictor, texts = er.train(data, kind=kind, local=True, **SMALL[kind]), awkward(40)
+    predictor, texts = er.train(data, kind=kind, local=True, **SMALL), awkward(40)
     expected = np.concatenate([in_full(predictor, "enhancer", text) for text in texts])
     assert np.nanmax(abs(expected)) > 1e-4
     np.testing.assert_allclose(er.explain(texts, predictor)[list(BASES)], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [{}, {"depth": 0}, {"depth": 2, "pool": 3, "motif_length": 15}, {"motif_length": 51}],
+    ids=str,
+)
+def test_the_short_cut_of_a_cnn_is_exact(sizes):
+    recipe = CnnRecipe(motifs=4, width=4, **sizes)
+    with seeded(0, torch.device("cpu")):
+        network = Cnn(recipe)
+        torch.nn.init.normal_(network.motifs.bias)
+    stage = Stage(NeuralModel(recipe, network), Calibration(slope=10, intercept=1))
+    predictor, text = replace(er.load(), stages={"activity": stage}), dna(90) + "N" + dna(109)
+    expected = in_full(predictor, "activity", text)
+    assert np.nanmax(abs(expected)) > 0.01
+    np.testing.assert_allclose(er.explain(text, predictor)[list(BASES)], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("stage", ["enhancer", "strength"])
