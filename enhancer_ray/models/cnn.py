@@ -40,8 +40,12 @@ class Cnn(nn.Module):
         codes, known = self.pad(codes)
         with torch.autocast(codes.device.type, enabled=False):  # `exp` magnifies rounding.
             odds = self.motifs(codes, self.pool)
+        return self.read(odds, known)
+
+    def read(self, odds: Tensor, known: Tensor) -> Tensor:
+        """The score, from the odds in each bin."""
         states = self.relate(self.embed(odds, known), known)
-        with torch.autocast(codes.device.type, enabled=False):  # Scores need float32's precision.
+        with torch.autocast(odds.device.type, enabled=False):  # Scores need float32's precision.
             return self.head(states.mean(1)).squeeze(1)
 
     def pad(self, codes: Tensor) -> tuple[Tensor, Tensor]:

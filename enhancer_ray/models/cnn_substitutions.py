@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from enhancer_ray.dna import Codes
-from enhancer_ray.models.cnn import MAX_LOG_ODDS, Cnn
+from enhancer_ray.models.cnn import MAX_LOG_ODDS, Block, Cnn
 from enhancer_ray.models.model import Model
 
 
@@ -28,7 +28,7 @@ def substitute(model: Model, codes: Codes) -> NDArray[np.float64] | None:
     reach, bins = len(factors) // 2, torch.arange(knowns.shape[1], device=device)
 
     # For each bin, a stretch that holds the states that depend on it, and those that they read.
-    context = sum(2 * block.dilation for block in network.blocks)
+    context = sum(2 * block.dilation for block in network.blocks if isinstance(block, Block))
     width = min(2 * (reach + 2 * context) + 1, len(bins))
     stretches = (bins - width // 2).clamp(0, len(bins) - width)[:, None] + bins[:width]
     sources, places = torch.where((stretches - bins[:, None]).abs() <= reach)

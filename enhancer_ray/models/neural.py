@@ -14,8 +14,9 @@ from enhancer_ray.io.model_file import Arrays
 from enhancer_ray.models.device import Acceleration, find_device, seeded
 from enhancer_ray.settings.recipe import NeuralRecipe
 
-_CPU_BATCH_BASES = 1 << 13
-_GPU_BATCH_BASES = 1 << 16
+_BATCH_BASES = 1 << 16
+_CACHED_BASES = 1 << 13
+"""For a CPU, when the network's layers pass whole batches to each other."""
 
 
 def other_strand(codes: Tensor) -> Tensor:
@@ -44,7 +45,16 @@ class NeuralModel:
         self.device = next(network.parameters()).device
         self.acceleration = acceleration or Acceleration.suited_to(network, self.device)
         self._is_symmetric = getattr(network, "reads_both_strands", False)
-        self._forward = self.acceleration.apply(network)
+        self._forward, self._batch_bases = self._choose_forward()
+
+    def _choose_forward(self) -> tuple[Callable[[Tensor], Tensor], int]:
+        if self.device.type != "cpu":
+            return self.acceleration.apply(self.network), _BATCH_BASES
+        from enhancer_ray.models.fused import fuse
+
+        if self.acceleration == Acceleration() and (fused := fuse(self.network)):
+            return fused, _BATCH_BASES
+        return self.acceleration.apply(self.network), _CACHED_BASES
 
     @classmethod
     def restore(
@@ -64,8 +74,7 @@ class NeuralModel:
     @torch.no_grad()
     def logits(self, codes: Tensor) -> Tensor:
         """`score` for codes that are on the device already."""
-        bases = _CPU_BATCH_BASES if self.device.type == "cpu" else _GPU_BATCH_BASES
-        size = max(1, bases // codes.shape[1])
+        size = max(1, self._batch_bases // codes.shape[1])
         logits = torch.empty(len(codes), device=self.device)
         for start in range(0, len(codes), size):
             batch = codes[start : start + size]

@@ -28,6 +28,11 @@ class Transformer(nn.Module):
         self.head = nn.Linear(recipe.width * (tokens if self.flatten else 1), 1)
 
     def forward(self, codes: Tensor) -> Tensor:
+        states, known = self.embed(codes)
+        return self.read(self.blocks(states), known)
+
+    def embed(self, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """Each token's vector, and the share of its k-mers that are known."""
         blank = 4**self.k
         kmers = tokenize(codes, self.k)
         kmers = F.pad(kmers, (0, -kmers.shape[1] % self.pool), value=blank)
@@ -37,10 +42,12 @@ class Transformer(nn.Module):
         else:
             bags = F.embedding_bag(kmers.view(-1, self.pool), table, mode="sum") / self.pool
             states = bags.unflatten(0, (len(codes), -1))
-        states = self.norm(self.blocks(self.dropout(states + self.embedding.positions)))
         known = (kmers != blank).view(len(codes), -1, self.pool).float().mean(2, keepdim=True)
-        states = states * known
-        with torch.autocast(codes.device.type, enabled=False):  # Logits need float32's precision.
+        return self.dropout(states + self.embedding.positions), known
+
+    def read(self, states: Tensor, known: Tensor) -> Tensor:
+        states = self.norm(states) * known
+        with torch.autocast(states.device.type, enabled=False):  # Logits need float32's precision.
             return self.head(states.flatten(1) if self.flatten else states.mean(1)).squeeze(1)
 
 
