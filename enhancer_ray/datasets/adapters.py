@@ -26,15 +26,11 @@ class Adapters(Settings):
         return f"{self.left}...{self.right}"
 
     @classmethod
-    def find(cls, sequences: Sequences) -> Self:
-        """The flanks that nearly all of `sequences` share, each written on either strand."""
-        step = len(sequences) // _SAMPLE_ROWS + 1
-        rows = [
-            sequences.codes[start:end]
-            for start, end in zip(
-                sequences.offsets[:-1:step], sequences.offsets[1::step], strict=True
-            )
-        ]
+    def find(cls, sequences: Sequences, among: NDArray[np.bool_] | None = None) -> Self:
+        """The flanks that nearly all of these rows share, each written on either strand."""
+        numbers = np.arange(len(sequences)) if among is None else np.flatnonzero(among)
+        sample = numbers[:: len(numbers) // _SAMPLE_ROWS + 1]
+        rows = [sequences.between(row, row + 1).codes for row in sample]
         if len({row.tobytes() for row in rows}) < _MIN_ROWS:
             return cls()
         width = max(int(np.median([len(row) for row in rows])), _MIN_FLANK)

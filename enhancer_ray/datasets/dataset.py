@@ -138,6 +138,7 @@ class Dataset:
             self.sequences.offsets,
             self.labels,
             self.groups,
+            self.lower_case,
             *([] if self.activity is None else [self.activity]),
         ]
         digest = hashlib.sha256("\n".join([str(self.window), *self.ids]).encode())

@@ -46,11 +46,15 @@ class Fingerprints:
 
     @classmethod
     def of(cls, sequences: Sequences, loci: Sequence[Locus], groups: Sequence[str]) -> Self:
-        rows, seeds = _sample_seeds(sequences)
+        # A few rows at a time, so that the work stays in the processor's cache.
+        cuts = np.flatnonzero(np.diff(sequences.offsets[:-1] // _BATCH_BASES)) + 1
+        batches = (sequences.between(*rows) for rows in pairwise([0, *cuts, len(sequences)]))
+        found = [(_hash_either_strand(batch), *_sample_seeds(batch)) for batch in batches]
+        hashes, seed_counts, seeds = map(np.concatenate, zip(*found, strict=True))
         return cls(
-            hashes=_hash_either_strand(sequences),
+            hashes=hashes,
             lengths=sequences.lengths.astype(np.uint32),
-            seed_counts=np.bincount(rows, minlength=len(sequences)).astype(np.uint32),
+            seed_counts=seed_counts,
             seeds=seeds,
             chroms=hash_names([locus.chrom for locus in loci]),
             starts=np.array([locus.start for locus in loci], np.int64),
@@ -88,6 +92,8 @@ class Fingerprints:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def select(self, keep: NDArray[np.bool_]) -> Self:
+        if keep.all():
+            return self
         keep_seeds = np.repeat(keep, self.seed_counts)
         return type(self)(
             *(a[keep_seeds if name == "seeds" else keep] for name, a in self.arrays().items())
@@ -112,8 +118,8 @@ def _hash_either_strand(sequences: Sequences) -> NDArray[np.uint64]:
     return _hash_all([min(forward[a:b], reverse[total - b : total - a]) for a, b in bounds])
 
 
-def _sample_seeds(sequences: Sequences) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
-    """The distinct (row, seed) pairs, sorted."""
+def _sample_seeds(sequences: Sequences) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """How many distinct seeds each row has, and those seeds end to end."""
     found = [np.empty(0, np.int64)]
     for start in range(0, len(sequences.codes) - SEED_LENGTH + 1, _BATCH_BASES):
         codes = sequences.codes[start : start + _BATCH_BASES + SEED_LENGTH - 1]
@@ -126,7 +132,8 @@ def _sample_seeds(sequences: Sequences) -> tuple[NDArray[np.intp], NDArray[np.ui
         found.append((rows << 32 | seeds[kept])[inside])
     pairs = np.sort(np.concatenate(found))
     pairs = pairs[np.diff(pairs, prepend=-1) > 0]
-    return pairs >> 32, pairs.astype(np.uint32)
+    counts = np.bincount(pairs >> 32, minlength=len(sequences))
+    return counts.astype(np.uint32), pairs.astype(np.uint32)
 
 
 def _scramble(numbers: np.ndarray) -> np.ndarray:

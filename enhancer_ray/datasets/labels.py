@@ -65,11 +65,19 @@ def require_label(name: str) -> Label:
     return label
 
 
-def interpret(found: Collection[str], mapping: Mapping[Any, str]) -> dict[str, Label | None]:
-    """The class of each label in `found` that is beyond doubt; `None` if it is mapped to `drop`."""
+def interpret(
+    found: Collection[str], mapping: Mapping[Any, str], may_lack: bool
+) -> dict[str, Label | None]:
+    """The class of each label in `found` that is beyond doubt; `None` if it is mapped to `drop`.
+
+    Only a test set `may_lack` a mapped label: under `*`, a misspelt one would go unnoticed.
+    """
     mapped = {_plain(str(text)): _mapped_label(name) for text, name in mapping.items()}
-    if unused := mapped.keys() - {_OTHERS, *map(_plain, found)}:
-        log.warning("No row of a table has the label %s", listing(sorted(unused)))
+    known = {_OTHERS, *map(_plain, found)}
+    if unused := [str(text) for text in mapping if _plain(str(text)) not in known]:
+        if _OTHERS in mapped and found and not may_lack:
+            raise UsageError(f"no row has the label {listing(unused)}; found {listing(found)}")
+        log.warning("No row of a table has the label %s", listing(unused))
     meanings = {text: mapped[_plain(text)] for text in found if _plain(text) in mapped}
     rest = [text for text in found if text not in meanings]
     if _OTHERS in mapped:
@@ -84,7 +92,8 @@ def interpret(found: Collection[str], mapping: Mapping[Any, str]) -> dict[str, L
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"(?<=\d)[.,]0+$", "", text.strip().lower())
+    """One spelling for `1` and `1.0`, and for `Strong` and `strong_enhancer`."""
+    return re.sub(r"(?<=\d)[.,]0+$|(?<=\w)[ _-]enhancers?$", "", text.strip().lower())
 
 
 def _mapped_label(name: str) -> Label | None:

@@ -16,11 +16,12 @@ from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.fingerprints import Fingerprints
 from enhancer_ray.datasets.labels import Label
+from enhancer_ray.datasets.loci import chromosome
 from enhancer_ray.datasets.negatives import with_background, with_shuffles
-from enhancer_ray.datasets.outcomes import DROPPED, read_outcomes
+from enhancer_ray.datasets.outcomes import DROPPED, Outcomes, read_outcomes
 from enhancer_ray.datasets.sources import Part, Sources, check_size, lower_case_shares
 from enhancer_ray.datasets.splits import hold_out
-from enhancer_ray.datasets.window import padding_tells, usual_length
+from enhancer_ray.datasets.window import choose_window, padding_tells, usual_length
 from enhancer_ray.dna import MIN_BASES, Sequences
 from enhancer_ray.errors import DataError, UsageError, listing
 from enhancer_ray.io.genome import Genome
@@ -36,6 +37,8 @@ Data = Union[Dataset, Source, Sequence[Source], Mapping[str, Inputs], "DataFrame
 
 SUMMIT_WINDOW = 200
 """The bases around a summit, unless a window is given."""
+
+_RATIO_TAIL = 5
 
 
 def load_dataset(data: Data, **options: Any) -> Dataset:
@@ -112,9 +115,11 @@ class Loader(ExitStack):
         if not window and any(part.has_summits for part in parts):
             window = SUMMIT_WINDOW
         adapters = Adapters() if reading.keep_adapters else shape.adapters
-        dataset = _scorable(_assemble(name, parts, reading, Shape(shape.stages, window, adapters)))
+        outcomes = read_outcomes(parts, reading, shape.stages, is_test=bool(shape.window))
+        dataset = _scorable(_assemble(name, parts, outcomes, reading.hold_out, window, adapters))
+        dataset = _checked_for_scale(dataset)
         dataset = dataset if reading.keep_adapters else _checked_for_flanks(dataset)
-        return dataset if shape.window else _checked_for_length(dataset, is_chosen=not window)
+        return _checked_for_length(dataset) if window and not shape.window else dataset
 
     def with_negatives(self, data: Dataset, avoid: Fingerprints | None = None) -> Dataset:
         """`data` with non-enhancers, if it needs them. They are no neighbours of `avoid`."""
@@ -133,9 +138,16 @@ class Loader(ExitStack):
         return with_background(data, self.genome, per_peak, rng, avoid)
 
 
-def _assemble(name: str, parts: list[Part], reading: Reading, shape: Shape) -> Dataset:
+def _assemble(
+    name: str,
+    parts: list[Part],
+    outcomes: Outcomes,
+    held_out: list[str],
+    window: int | None,
+    adapters: Adapters | None,
+) -> Dataset:
+    """The usable rows. Those on `held_out` chromosomes have no say in the window or adapters."""
     batches = [records for part in parts for records in part.batches]
-    outcomes = read_outcomes(parts, reading, shape.stages)
     ids = np.array([name for records in batches for name in records.ids], object)
     keep = outcomes.labels != DROPPED
     if not keep.any():
@@ -147,29 +159,45 @@ def _assemble(name: str, parts: list[Part], reading: Reading, shape: Shape) -> D
         if not (keep := keep & ~rows).any():
             raise DataError(f"{name}: all rows {fault}")
 
-    whole = Sequences.concatenate([records.encode() for records in batches]).select(keep)
-    adapters = Adapters.find(whole) if shape.adapters is None else shape.adapters
+    loci = list(compress((locus for part in parts for locus in part.loci), keep))
+    held = set(map(chromosome, held_out))
+    learnt = np.array([locus.chrom not in held for locus in loci])
+    whole = Sequences.concatenate([records.encode() for records in batches])
+    whole = whole if keep.all() else whole.select(keep)
+    adapters = Adapters.find(whole, learnt) if adapters is None else adapters
     sequences = adapters.strip(whole)
+    labels = outcomes.labels[keep]
+    activity = None if outcomes.activity is None else outcomes.activity[keep]
+    lengths = sequences.lengths[learnt]
+    chosen = window or choose_window(
+        lengths, labels[learnt], None if activity is None else activity[learnt]
+    )
     groups = (cell for part in parts for cell in part.column("group") or [""] * len(part.loci))
     dataset = Dataset.build(
         name,
         ids[keep],
         sequences,
-        outcomes.labels[keep],
-        loci=list(compress((locus for part in parts for locus in part.loci), keep)),
+        labels,
+        loci=loci,
         declared_groups=[
             "" if cell.upper() in MISSING else cell for cell in compress(groups, keep)
         ],
         lower_case=np.concatenate([lower_case_shares(records.texts) for records in batches])[keep],
-        activity=None if outcomes.activity is None else outcomes.activity[keep],
-        window=shape.window,
+        activity=activity,
+        window=chosen,
     )
     is_peaks = {part.label for part in parts} == {Label.ENHANCER}
     dataset = replace(dataset, adapters=adapters, is_peaks=is_peaks)
+    dataset = _noting_loss(
+        dataset, [i for part in parts for i in part.blank], f"have under {MIN_BASES} bases"
+    )
     for fault, rows in faults.items():
         dataset = _noting_loss(dataset, ids[rows], fault)
     if trimmed := np.count_nonzero(sequences.lengths < whole.lengths):
         note = f"Took the adapters {adapters} off {trimmed:,} of {len(dataset):,} rows."
+        dataset = dataset.noting(note)
+    if not window and chosen < usual_length(lengths):
+        note = f"Length predicts the target, so the window is cut to {chosen:,} bases to hide it."
         dataset = dataset.noting(note)
     return dataset
 
@@ -195,24 +223,23 @@ def _scorable(data: Dataset) -> Dataset:
     return _noting_loss(data.select(usable), data.ids[~usable], "have too few known bases to score")
 
 
-def _noting_loss(data: Dataset, ids: NDArray[np.object_], fault: str) -> Dataset:
+def _noting_loss(data: Dataset, ids: Collection[str], fault: str) -> Dataset:
     if not len(ids):
         return data
-    return data.noting(
-        f"Left out {len(ids):,} rows that {fault}: {listing(ids, 3)}.", logging.WARNING
-    )
+    note = f"Left out {len(ids):,} rows that {fault} ({listing(ids, 3)})."
+    return data.noting(note, logging.WARNING)
 
 
 def _checked_for_flanks(data: Dataset) -> Dataset:
     """Flanks of one class are not taken off, since they may be what sets it apart."""
     for label in np.unique(data.labels):
-        if flanks := Adapters.find(data.sequences.select(data.labels == label)):
+        if flanks := Adapters.find(data.sequences, data.labels == label):
             note = f"Nearly all {Label(label)} rows are {flanks}; if those are adapters, trim them."
             data = data.noting(note, logging.WARNING)
     return data
 
 
-def _checked_for_length(data: Dataset, is_chosen: bool) -> Dataset:
+def _checked_for_length(data: Dataset) -> Dataset:
     lengths = data.sequences.lengths
     if padding_tells(data.window, lengths, data.labels, data.activity):
         return data.noting(
@@ -220,8 +247,17 @@ def _checked_for_length(data: Dataset, is_chosen: bool) -> Dataset:
             f"it; the shortest row has {lengths.min():,}, so use that as the window.",
             logging.WARNING,
         )
-    if is_chosen and data.window < usual_length(lengths):
-        return data.noting(
-            f"Length predicts the target, so the window is cut to {data.window:,} bases to hide it."
-        )
+    return data
+
+
+def _checked_for_scale(data: Dataset) -> Dataset:
+    """A log ratio is seldom all positive, and never has a tail like that of a ratio."""
+    if data.activity is not None and data.activity.min() >= 0:
+        middle, top = np.quantile(data.activity, [0.5, 0.99])
+        if top > _RATIO_TAIL * middle > 0:
+            return data.noting(
+                f"The activities look like counts or ratios (median {middle:.3g}, 99th percentile "
+                f"{top:.3g}), so a few rows will rule the fit; take their logarithm first.",
+                logging.WARNING,
+            )
     return data

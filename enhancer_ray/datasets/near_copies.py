@@ -69,12 +69,13 @@ class _Sketch:
     def of(cls, prints: Fingerprints) -> Self:
         # One sort of (seed, row) keys gives the matrix by columns, several times faster than
         # `np.unique` with an inverse. Most seeds are in one row only, and can link nothing.
-        keys = prints.seeds.astype(np.int64) << 32
-        keys |= np.repeat(np.arange(len(prints), dtype=np.uint32), prints.seed_counts)
-        keys.sort()
-        is_first = _changes((keys >> 32).astype(np.uint32))
+        keys = np.empty(len(prints.seeds), [("row", "<i4"), ("seed", "<u4")])
+        keys["row"] = np.repeat(np.arange(len(prints), dtype=np.int32), prints.seed_counts)
+        keys["seed"] = prints.seeds
+        keys.view("<u8").sort()
+        is_first = _changes(keys["seed"])
         is_shared = ~(is_first & np.roll(is_first, -1))
-        owners = keys[is_shared].astype(np.int32)
+        owners = keys["row"][is_shared]
         bounds = np.r_[np.flatnonzero(is_first[is_shared]), len(owners)].astype(np.int32)
         seeds = sparse.csc_array(
             (np.ones(len(owners), np.int32), owners, bounds), shape=(len(prints), len(bounds) - 1)

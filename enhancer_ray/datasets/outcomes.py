@@ -23,7 +23,9 @@ class Outcomes:
     """NaN where it is missing."""
 
 
-def read_outcomes(parts: Sequence[Part], reading: Reading, stages: Collection[str]) -> Outcomes:
+def read_outcomes(
+    parts: Sequence[Part], reading: Reading, stages: Collection[str], is_test: bool
+) -> Outcomes:
     """Classes, unless `stages` or the mapped columns ask for activity, or there is no other."""
     if stages:
         is_measured = ACTIVITY in stages
@@ -31,8 +33,10 @@ def read_outcomes(parts: Sequence[Part], reading: Reading, stages: Collection[st
         is_measured = asked == {ACTIVITY}
     else:
         is_measured = any(_has(p, ACTIVITY) and not _has(p, "label") for p in parts)
+    found = sorted({text for p in parts if p.label is None for text in p.column("label") or []})
+    meanings = interpret(found, reading.labels, may_lack=is_test)
     if not is_measured:
-        return Outcomes(_classes(parts, reading))
+        return Outcomes(_classes(parts, found, meanings))
     for part in parts:
         if not _has(part, ACTIVITY):
             raise DataError(
@@ -40,7 +44,6 @@ def read_outcomes(parts: Sequence[Part], reading: Reading, stages: Collection[st
                 "column, and cannot be mixed with classes; name it with --column activity=NAME"
             )
     texts = [text for p in parts for text in p.column("label") or [""] * len(p.loci)]
-    meanings = interpret(set(texts), reading.labels)
     dropped = {text for text, label in meanings.items() if label is None}
     labels = [DROPPED if text in dropped else Label.MEASURED for text in texts]
     activity = np.concatenate([read_numbers(part.batches, ACTIVITY) for part in parts])
@@ -51,19 +54,22 @@ def _has(part: Part, column: str) -> bool:
     return part.label is None and column in part.batches[0].columns
 
 
-def _classes(parts: Sequence[Part], reading: Reading) -> NDArray[np.int8]:
+def _classes(
+    parts: Sequence[Part], found: list[str], meanings: dict[str, Label | None]
+) -> NDArray[np.int8]:
     columns = [part.column("label") if part.label is None else [] for part in parts]
-    found = sorted({text for column in columns for text in column or []})
-    meanings = interpret(found, reading.labels)
     numbers = {text: DROPPED if label is None else label for text, label in meanings.items()}
     labels: list[int] = []
     for part, column in zip(parts, columns, strict=True):
         if column is None:
-            nor = "" if _has(part, ACTIVITY) else ", nor 'activity'"
-            raise DataError(
-                f"{part.batches[0].source}: there is no 'label' column{nor}; name it, as in "
-                f"--column label=NAME, or give files by class ({BY_CLASS})"
+            cause = (
+                "this has activities, but a model of classes needs a 'label' column; name it with "
+                "--column label=NAME, or use an activity model"
+                if _has(part, ACTIVITY)
+                else "there is no 'label' column, nor 'activity'; name it, as in --column "
+                f"activity=NAME, or give files by class ({BY_CLASS})"
             )
+            raise DataError(f"{part.batches[0].source}: {cause}")
         for row, text in enumerate(column):
             if text not in numbers:
                 raise part.error(

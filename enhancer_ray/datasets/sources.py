@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from os import PathLike, fspath
 from os.path import isfile
 from pathlib import Path
@@ -11,18 +12,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from enhancer_ray.datasets.labels import Label, label_named, require_label
+from enhancer_ray.datasets.labels import ACTIVITY, Label, label_named, require_label
 from enhancer_ray.datasets.loci import Locus, chromosome, read_loci
 from enhancer_ray.datasets.named import NAMED_SETS
+from enhancer_ray.dna import MIN_BASES
 from enhancer_ray.errors import DataError, UsageError
-from enhancer_ray.io.bed import is_bed, read_bed
 from enhancer_ray.io.genome import Genome
 from enhancer_ray.io.inputs import as_records
 from enhancer_ray.io.intervals import fetch_intervals, spans
 from enhancer_ray.io.parquet import is_parquet
 from enhancer_ray.io.records import Records, read_records
-from enhancer_ray.io.tables import Renames, find_header
-from enhancer_ray.io.text import Source, name_of, read_pieces
+from enhancer_ray.io.regions import holds_regions, parse_regions
+from enhancer_ray.io.tables import PLACE, Renames
+from enhancer_ray.io.text import Source, name_of, read_chunks, read_pieces
 
 MAX_ROWS, MAX_BASES = 5_000_000, 1_000_000_000
 BY_CLASS = "strong=a.fa weak=b.fa non=c.fa, or enhancer=peaks.bed"
@@ -39,6 +41,8 @@ class Part:
     batches: list[Records]
     loci: list[Locus]
     has_summits: bool = False
+    blank: Sequence[str] = ()
+    """The ids of rows that were skipped, such as a table's totals or units."""
 
     def column(self, name: str) -> list[str] | None:
         if name not in self.batches[0].columns:
@@ -94,36 +98,52 @@ class Sources:
     def _object(self, label: Label | None, inputs: Any) -> Part:
         if _is_file(inputs):
             return self._file(label, inputs)
+        is_frame = hasattr(inputs, "columns") and hasattr(inputs, "to_csv")
+        if self._genome and is_frame and holds_regions(_as_text(inputs[:5]), self._columns):
+            return self._intervals(label, iter([_as_text(inputs)]), "DataFrame", self._genome())
         return self._part(label, as_records(inputs, self._columns))
 
     def _file(self, label: Label | None, source: Source) -> Part:
-        if self._genome is None or not self._holds_intervals(label, source):
-            return self._part(label, read_records(source, self._columns))
-        if label is None:
-            raise DataError(
-                f"{name_of(source)}: intervals have no labels or activities; give each file's "
-                f"class, as in enhancer={source}, or add a 'sequence' column to a table"
-            )
-        return self._intervals(label, source, self._genome())
+        if self._genome and self._holds_intervals(label, source):
+            return self._intervals(label, read_chunks(source), name_of(source), self._genome())
+        return self._part(label, read_records(source, self._columns))
 
     def _holds_intervals(self, label: Label | None, source: Source) -> bool:
         if not Path(source).is_file():
             return label is not None  # A pipe can be read only once.
         head = "" if is_parquet(source) else next(read_pieces(source), "")
-        return is_bed(head) and not find_header(head, self._columns)
+        return holds_regions(head, self._columns)
 
     def _part(self, label: Label | None, batches: Iterable[Records]) -> Part:
-        kept, loci = [], []
+        kept: list[Records] = []
+        loci: list[Locus] = []
+        blank: list[str] = []
         for records in batches:
-            self._count(records.source, len(records.ids), sum(map(len, records.texts)))
+            lengths = np.fromiter(map(len, records.texts), np.intp)
+            self._count(records.source, len(lengths), int(lengths.sum()))
+            if (is_short := lengths < MIN_BASES).any():
+                blank += compress(records.ids, is_short)
+                records = _select(records, ~is_short)
             kept.append(records)
             loci += read_loci(records)
-        return Part(label, kept, loci)
+        if blank and not loci:
+            raise DataError(f"{kept[0].source}: no sequence has {MIN_BASES} known bases")
+        return Part(label, kept, loci, blank=blank)
 
-    def _intervals(self, label: Label, source: Source, genome: Genome) -> Part:
+    def _intervals(
+        self, label: Label | None, chunks: Iterator[str], source: str, genome: Genome
+    ) -> Part:
         loci: list[Locus] = []
         batches, has_summits = [], False
-        for intervals in read_bed(source):
+        # --column is meant for the tables that may be given beside a BED file of one class.
+        columns = {c: n for c, n in self._columns.items() if label is None or c in PLACE}
+        for intervals in parse_regions(chunks, source, columns, as_table=label is None):
+            if label is None and not intervals.columns.keys() & {"label", ACTIVITY}:
+                raise DataError(
+                    f"{source}: these intervals have no labels or activities; for peaks, write "
+                    f"enhancer={source}; or say which column holds the activity, by its name or "
+                    "its number, as in --column activity=5"
+                )
             starts, ends = spans(intervals, self._window)
             self._count(intervals.source, len(intervals), int((ends - starts).sum()))
             has_summits |= bool((ends - starts != intervals.ends - intervals.starts).any())
@@ -138,6 +158,20 @@ class Sources:
         self._rows += rows
         self._bases += bases
         check_size(source, self._rows, self._bases)
+
+
+def _select(records: Records, keep: NDArray[np.bool_]) -> Records:
+    def kept(values: Sequence[Any]) -> list[Any]:
+        return list(compress(values, keep))
+
+    columns = {name: kept(cells) for name, cells in records.columns.items()}
+    return Records(
+        records.source, kept(records.ids), kept(records.texts), kept(records.lines), columns
+    )
+
+
+def _as_text(frame: Any) -> str:
+    return frame.to_csv(sep="\t", index=False, lineterminator="\n")
 
 
 def _is_file(given: Any) -> bool:

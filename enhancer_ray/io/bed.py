@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
 import numpy as np
@@ -36,6 +36,8 @@ class Intervals:
     summits: NDArray[np.int64]
     """Positions on the contig, or `NO_SUMMIT`."""
     lines: list[int]
+    columns: dict[str, Sequence[str]] = field(default_factory=dict)
+    """A table's other known columns, such as `activity`."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -100,7 +102,7 @@ def _rows(chunks: Iterable[str], source: str) -> Iterator[tuple[str, int, int, s
         try:
             cells = _cells(line.strip(), delimiter)
             has_summits = _is_narrow_peak(cells) if has_summits is None else has_summits
-            yield *_interval(cells, has_summits), number
+            yield *read_interval(cells, has_summits), number
         except (ValueError, csv.Error) as error:
             raise DataError.at(source, number, str(error)) from None
 
@@ -117,7 +119,8 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _interval(cells: list[str], has_summits: bool) -> tuple[str, int, int, str, int]:
+def read_interval(cells: list[str], has_summits: bool) -> tuple[str, int, int, str, int]:
+    """A row's contig, start, end, name and summit, or a `ValueError`."""
     if len(cells) < 3 or not cells[0]:
         raise ValueError(f"{quote(' '.join(cells))} is not BED; write a contig, a start and an end")
     chrom, start, end = cells[0], read_position(cells[1]), read_position(cells[2])

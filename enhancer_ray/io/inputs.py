@@ -40,7 +40,9 @@ def as_batches(
     inputs: Inputs, window: int, genome: Source | None = None, columns: Renames | None = None
 ) -> Iterator[Batch]:
     """One or more encoded batches. With a `genome`, `inputs` is a BED file."""
-    found = as_records(inputs, columns) if genome is None else from_bed(inputs, genome, window)
+    found = (
+        as_records(inputs, columns) if genome is None else from_bed(inputs, genome, window, columns)
+    )
     batches = map(_encode, found)
     yield next(batches, None) or Batch([], Sequences.encode([]), {})
     yield from batches
@@ -50,12 +52,14 @@ def _encode(records: Records) -> Batch:
     return Batch(records.ids, records.encode(), records.flags)
 
 
-def from_bed(source: Inputs, genome: Source, window: int) -> Iterator[Records]:
+def from_bed(
+    source: Inputs, genome: Source, window: int, columns: Renames | None = None
+) -> Iterator[Records]:
     """The bases of a BED file's intervals."""
     if not isinstance(source, str | PathLike):
         raise UsageError("with a genome, give the path of a BED file")
     with Genome.open(genome) as opened:
-        yield from interval_records(source, opened, window)
+        yield from interval_records(source, opened, window, columns)
 
 
 def as_records(inputs: Inputs, columns: Renames | None = None) -> Iterator[Records]:

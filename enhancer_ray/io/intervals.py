@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.dna import MIN_BASES
-from enhancer_ray.io.bed import NO_SUMMIT, Intervals, read_bed
+from enhancer_ray.io.bed import NO_SUMMIT, Intervals
 from enhancer_ray.io.genome import Genome
 from enhancer_ray.io.records import Records
-from enhancer_ray.io.text import Source
+from enhancer_ray.io.regions import parse_regions
+from enhancer_ray.io.tables import Renames
+from enhancer_ray.io.text import Source, name_of, read_chunks
 
 UNKNOWN_CONTIG = "contig not in the genome"
 PAST_END = "past the contig's end"
@@ -17,13 +19,16 @@ PAST_END = "past the contig's end"
 _BATCH_BASES = 1 << 20
 
 
-def interval_records(source: Source, genome: Genome, window: int) -> Iterator[Records]:
-    """A record for each interval of a BED file, on the forward strand; see `spans`.
+def interval_records(
+    source: Source, genome: Genome, window: int, columns: Renames | None = None
+) -> Iterator[Records]:
+    """A record for each interval of BED or a table, on the forward strand; see `spans`.
 
     One that is not wholly within the genome is flagged, and has no bases. The columns `chrom`,
     `start` and `end` say which bases were read, in the genome's spelling.
     """
-    return fetch_intervals(read_bed(source), genome, window)
+    batches = parse_regions(read_chunks(source), name_of(source), columns or {})
+    return fetch_intervals(batches, genome, window)
 
 
 def fetch_intervals(batches: Iterable[Intervals], genome: Genome, window: int) -> Iterator[Records]:
@@ -51,6 +56,7 @@ def fetch_intervals(batches: Iterable[Intervals], genome: Genome, window: int) -
                 for row, place in enumerate(places)
             ]
             columns: dict[str, Sequence[str]] = {
+                **{name: cells[part] for name, cells in intervals.columns.items()},
                 "chrom": chroms[part],
                 "start": list(map(str, starts[part].tolist())),
                 "end": list(map(str, ends[part].tolist())),

@@ -23,11 +23,13 @@ COLUMNS = {
         *("expression", "log2fc", "log2foldchange", "logfc", "log2ratio"),
     ),
     "group": ("group",),
-    "chrom": ("chrom", "chr", "chromosome"),
+    "chrom": ("chrom", "chr", "chromosome", "seqnames"),
     "start": ("start", "chromstart"),
     "end": ("end", "chromend", "stop"),
 }
 """The names by which each column is known, best first, ignoring case and punctuation."""
+
+PLACE = ("chrom", "start", "end")
 
 Renames = Mapping[str, str]
 """For some of `COLUMNS`, the name that the column has in a user's table."""
@@ -53,10 +55,15 @@ class Header:
     delimiter: str
     cells: list[str]
 
-    def positions(self, source: str, renames: Renames) -> dict[str, int]:
+    def positions(
+        self, source: str, renames: Renames, needs: Sequence[str] = ("sequence",)
+    ) -> dict[str, int]:
         """Where each known column is."""
         if unknown := renames.keys() - COLUMNS.keys():
-            raise UsageError(f"{listing(unknown)} is not a column; choose {', '.join(COLUMNS)}")
+            raise UsageError(
+                f"{listing(unknown)} is not a column; choose {', '.join(COLUMNS)}, and put your "
+                "own name last, as in --column sequence=oligo"
+            )
         found = {}
         for column, name in renames.items():
             exact = [index for index, cell in enumerate(self.cells) if cell.strip() == name]
@@ -73,45 +80,50 @@ class Header:
             if others:
                 cause = f"two columns are named {quote(self.cells[first])}; rename one"
                 raise DataError.at(source, self.line or None, cause)
-        if "sequence" not in found:
-            cause = f"no column is named 'sequence' in {listing(self.cells, 30)}"
-            raise DataError(f"{source}: {cause}; say which it is, as in --column sequence=NAME")
+        if missing := next((column for column in needs if column not in found), None):
+            cause = f"no column is named '{missing}' in {listing(self.cells, 30)}"
+            cure = f"say which it is, as in --column {missing}=NAME"
+            if found.keys() >= {*PLACE}:
+                cure = f"give the genome of its coordinates with -g, or {cure}"
+            raise DataError(f"{source}: {cause}; {cure}")
         return {column: places[0] for column, places in found.items()}
 
     def _named(self, plain: str) -> list[int]:
         return [index for index, cell in enumerate(self.cells) if _plain(cell) == plain]
 
 
-def find_header(text: str, renames: Renames) -> Header | None:
-    """The first line that names a sequence column, below any title or comments.
+def find_header(text: str, renames: Renames, needs: Sequence[str] = ("sequence",)) -> Header | None:
+    """The first line that names the columns that a reader `needs`, below any title or comments.
 
     Rows of an id and a sequence need none: `bedtools getfasta -tab` writes them so.
     """
     columns = COLUMNS | {c: (_plain(name), *COLUMNS.get(c, ())) for c, name in renames.items()}
     lines = list(takewhile(_is_not_fasta, text.split("\n", _TITLE_LINES)[:_TITLE_LINES]))
+    key = needs[-1]
+    is_value = _is_sequence if key == "sequence" else str.isdecimal
     candidates = []
     for (index, line), delimiter in product(enumerate(lines), _DELIMITERS):
         cells = _cells(line[:_MAX_HEADER], delimiter)
         names = {_plain(cell) for cell in cells}
-        if names.isdisjoint(columns["sequence"]):
+        if any(names.isdisjoint(columns[column]) for column in needs):
             continue
         known = sum(not names.isdisjoint(aliases) for aliases in columns.values())
         below = [_cells(row, delimiter) for row in lines[index + 1 : index + 4] if row]
-        place = [_plain(cell) in columns["sequence"] for cell in cells].index(True)
+        place = [_plain(cell) in columns[key] for cell in cells].index(True)
         if (
             below
             and all(len(row) == len(cells) + 1 for row in below)
-            and _is_sequence(below[0][place + 1])
+            and is_value(below[0][place + 1])
         ):
             cells = ["", *cells]  # R's write.table gives its row names no heading.
-        fits = below and len(below[0]) == len(cells) and any(map(_is_sequence, below[0]))
+        fits = below and len(below[0]) == len(cells) and any(map(is_value, below[0]))
         # A title may well have the word "sequence" in it.
         if delimiter != " " or known == len(names - {""}) or (fits and len(below[0]) > 1):
             candidates.append((known, -index, Header(index + 1, delimiter, cells)))
     if candidates:
         return max(candidates, key=lambda found: found[:2])[2]
     first = next((line for line in lines if line.strip() and not line.startswith("#")), "")
-    for delimiter in _DELIMITERS:
+    for delimiter in _DELIMITERS if key == "sequence" else "":
         if list(map(_is_sequence, _cells(first.rstrip(), delimiter))) == [False, True]:
             return Header(0, delimiter, ["id", "sequence"])
     return None

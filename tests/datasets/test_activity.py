@@ -38,7 +38,7 @@ def test_decimal_commas_and_missing_activities(tmp_path, simulated):
     (tmp_path / "a.csv").write_text("My MPRA\n\nSequence;Activity\n" + "".join(rows))
     data = er.load_dataset(tmp_path / "a.csv")
     assert data.activity.tolist() == [1.5, -0.25]
-    assert data.notes == ["Left out 2 rows that have no activity: '2', '4'."]
+    assert data.notes == ["Left out 2 rows that have no activity ('2', '4')."]
 
 
 def test_what_cannot_be_learnt_is_refused(tmp_path, simulated):
@@ -50,7 +50,7 @@ def test_what_cannot_be_learnt_is_refused(tmp_path, simulated):
     frame.to_csv(tmp_path / "a.csv")
     with pytest.raises(er.DataError, match="cannot be mixed with classes"):
         er.load_dataset([tmp_path / "a.csv", f"non={tmp_path}/a.csv"])
-    with pytest.raises(er.DataError, match="no 'label' column"):
+    with pytest.raises(er.DataError, match="needs a 'label' column"):
         er.evaluate("liu", frame)
 
 
@@ -87,3 +87,19 @@ def test_public_tables_load_unedited(real_data):
     labels = {"Strong enhancer": "enhancer", "Silencer": "non", "*": "drop"}
     crx = er.load_dataset(real_data / "crx/crx.tsv.gz", labels=labels)
     assert crx.counts() == {"non-enhancer": 837, "enhancer": 1051}
+
+
+def test_rows_of_units_and_totals_are_left_out(tmp_path, simulated):
+    frame = library(simulated)[["seq", "activity"]]
+    header, rows = frame.to_csv(index=False).split("\n", 1)
+    (tmp_path / "a.csv").write_text(f"{header}\n5'-3',log2(RNA/DNA)\n{rows}Total,812.5\n,1.01\n")
+    data = er.load_dataset(tmp_path / "a.csv")
+    assert data.activity == pytest.approx(frame["activity"])
+    assert "Left out 3 rows that have under 20 bases" in data.notes[0]
+
+
+def test_ratios_without_a_logarithm_are_noticed(simulated):
+    frame = library(simulated).drop(columns="label")
+    for activity, is_noticed in (10 ** frame["activity"], True), (frame["activity"] + 1, False):
+        notes = er.load_dataset(frame.assign(activity=activity)).notes
+        assert any("logarithm" in note for note in notes) == is_noticed

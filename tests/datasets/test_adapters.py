@@ -41,4 +41,4 @@ def test_what_is_no_adapter():
 def test_flanks_of_one_class_are_kept_with_a_warning():
     data = er.load_dataset({"enhancer": [LEFT + core for core in CORES[:99]], "non": CORES[99:]})
     assert not data.adapters
-    assert f"Nearly all enhancer rows are {LEFT}..." in data.notes[0]
+    assert f"Nearly all enhancer rows are {LEFT}..." in data.notes[-1]

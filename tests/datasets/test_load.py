@@ -144,3 +144,12 @@ def test_a_changed_or_missing_download_is_explained(remote, tmp_path):
 def test_the_benchmark(real_data):
     assert er.load_dataset("liu").counts() == {"non-enhancer": 1484, "weak": 742, "strong": 742}
     assert er.load_dataset("liu-test").counts() == {"non-enhancer": 200, "weak": 100, "strong": 100}
+
+
+def test_a_misspelt_label_does_not_fall_to_the_catch_all(simulated):
+    labels = ["Strong enhancer", "Weak enhancer", "Silencer", "Inactive"] * 100
+    frame = pd.DataFrame({"sequence": simulated.sequences.decode(), "label": labels})
+    data = er.load_dataset(frame, labels={"Strong": "enhancer", "*": "non"})
+    assert data.counts() == {"non-enhancer": 300, "enhancer": 100}
+    with pytest.raises(er.UsageError, match="no row has the label 'Week'; found 'Inactive'"):
+        er.load_dataset(frame, labels={"Strong": "enhancer", "Week": "enhancer", "*": "non"})

@@ -131,7 +131,7 @@ def test_intervals_outside_the_genome(peaks, rows, bed):
 
     data = load([*((c[3:], a, b) for c, a, b in rows[:3]), ("1", 399_900, 400_100)])
     assert len(data) == 3
-    assert "Left out 1 rows that lie outside the genome: '1:399901-400100'" in data.notes[0]
+    assert "Left out 1 rows that lie outside the genome ('1:399901-400100')" in data.notes[0]
     with pytest.raises(er.DataError, match=r"line 2.*2 of 3 intervals.*build"):
         load([rows[0], ("chr1", 500_000, 500_200), ("chr2", 500_000, 500_200)])
 
@@ -140,7 +140,7 @@ def test_intervals_outside_the_genome(peaks, rows, bed):
     ("arguments", "status", "message"),
     [
         ("enhancer=BED", 1, "give its genome with -g"),
-        ("BED -g GENOME", 1, "as in enhancer="),
+        ("BED -g GENOME", 1, "write enhancer="),
         ("strong=BED -g GENOME", 1, "found 160 strong"),
         ("enhancer=BED -g GENOME --hold-out chr7", 1, "no row lies on 'chr7'"),
         ("enhancer=BED -g GENOME --hold-out 1,2 --hold-out 8,9", 1, "hold out fewer"),

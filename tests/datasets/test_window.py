@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import enhancer_ray as er
+from enhancer_ray.datasets.load import Loader
 from enhancer_ray.dna import decode
 
 
@@ -42,3 +44,17 @@ def test_generators_see_no_padding(caplog):
     with pytest.raises(er.DataError, match="at least 10 sequences of 70 bases, but there are 1"):
         er.generate(classes, "non", window=70, local=True)
     assert "40 shorter rows are left out" in caplog.text
+
+
+def test_held_out_rows_have_no_say_in_the_window_or_the_adapters():
+    def rows(chrom, enhancer, non, count, flank=""):
+        texts = random_texts([enhancer, non] * count, seed=count)
+        labels = ["enhancer", "non"] * count
+        return pd.DataFrame({"seq": [flank + t for t in texts], "label": labels, "chrom": chrom})
+
+    table = pd.concat([rows("1", 100, 100, 10), rows("8", 120, 30, 200, flank="AGGACCGGATCAACT")])
+    whole = er.load_dataset(table)
+    assert (whole.window, bool(whole.adapters)) == (30, True)
+    with Loader.of({"hold_out": "8"}) as loader:
+        sets = loader.read_sets(table, None)
+    assert [(data.window, bool(data.adapters)) for data in sets] == [(100, False)] * 2
