@@ -20,7 +20,7 @@ def _list_properties(context: click.Context, option: object, is_asked: bool) -> 
 
 @click.command()
 @click.argument("source", metavar="INPUT")
-@click.option("-o", "--output", default="-", help="A .tsv, .csv, .jsonl or .parquet file.")
+@options.table
 @click.option(
     "--properties",
     default="screened",
@@ -40,8 +40,8 @@ def _list_properties(context: click.Context, option: object, is_asked: bool) -> 
 def command(source: str, output: str, properties: str, lag: int, both_strands: bool) -> None:
     """Compute DACC features, with iLearn's column names and order.
 
-    DACC is the auto- and cross-covariance of dinucleotide properties along a sequence. INPUT is as
-    for `predict`. Parquet is the fastest output for thousands of columns.
+    DACC is the auto- and cross-covariance of dinucleotide properties along a sequence. INPUT is
+    FASTA, FASTQ or a table. Parquet is the fastest output for thousands of columns.
     """
     from enhancer_ray.io.output import write_tables
     from enhancer_ray.io.records import read_records

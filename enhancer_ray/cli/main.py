@@ -52,7 +52,8 @@ class _Commands(click.Group):
 def _group() -> None:
     """Tell DNA enhancers from other sequence, then strong from weak.
 
-    Add --debug to any command to see the traceback of an error.
+    It also learns and predicts measured activity. Add --debug to any command to see the
+    traceback of an error.
     """
 
 

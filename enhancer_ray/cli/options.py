@@ -77,16 +77,19 @@ def removed_if_empty(folder: str | None) -> Iterator[None]:
                 Path(folder).rmdir()
 
 
-def protect_inputs(output: str, *inputs: str) -> None:
+def protect_inputs(output: str, *inputs: str | None) -> None:
     """Refuse an output that would replace an input, given as a path or as `class=path`."""
-    paths = [Path(path) for given in inputs for path in (given, given.partition("=")[2])]
+    paths = [
+        Path(path) for given in filter(None, inputs) for path in (given, given.partition("=")[2])
+    ]
     if Path(output).is_file() and any(p.is_file() and p.samefile(output) for p in paths):
         raise click.UsageError(f"{output} is an input too; name another output")
 
 
 DATA_HELP = (
-    "DATA is a named set (liu, liu-test, hepg2); a table with sequence, and label or activity; or "
-    "files by class: strong=a.fa weak=b.fa non=c.fa, or enhancer=peaks.bed with -g."
+    "DATA is a named set (liu, liu-test, hepg2); a table with label or activity, and sequence "
+    "or, with -g, coordinates; or files by class: strong=a.fa weak=b.fa non=c.fa, or "
+    "enhancer=peaks.bed with -g."
 )
 
 data = click.argument("data", nargs=-1, required=True)
@@ -108,7 +111,8 @@ columns = click.option(
     metavar="COLUMN=NAME",
     multiple=True,
     callback=_column_map,
-    help="Read a table's column NAME as sequence, id, label, activity, group, chrom, start or end.",
+    help="Read a table's column NAME as sequence, id, label, activity, group, chrom, start or end: "
+    "sequence=oligo. In BED, NAME is a number: activity=5.",
 )
 genome = click.option("-g", "--genome", metavar="FASTA", help="The genome of BED intervals.")
 window = click.option(
@@ -127,7 +131,9 @@ negatives = _together(
         help="How to make non-enhancers where there are none.  [default: for enhancer=FILE alone, "
         "genome with -g, or else shuffle]",
     ),
-    click.option("--negatives-per-peak", type=int, metavar="N", help="[default: 1]"),
+    click.option(
+        "--negatives-per-peak", type=int, metavar="N", help="How many to make.  [default: 1]"
+    ),
 )
 hold_out = click.option(
     "--hold-out", metavar="CHROMS", multiple=True, help="Test on these, such as chr8,chr9."
@@ -135,19 +141,41 @@ hold_out = click.option(
 reading = _together(hold_out, labels, columns, genome, window, keep_adapters, negatives)
 """Gives the keyword arguments that `settings.reading.Reading` takes."""
 model = click.option(
-    "-m", "--model", default="liu", show_default=True, help="A model file, or a bundled model."
+    "-m",
+    "--model",
+    metavar="MODEL",
+    default="liu",
+    show_default=True,
+    help="A model file, or a bundled model (see `info`).",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-seed = click.option("--seed", type=click.IntRange(0), help="Of all randomness.  [default: 0]")
+table = click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    default="-",
+    help="A .tsv, .csv, .jsonl or .parquet file.  [default: TSV on standard output]",
+)
+stage = click.option(
+    "--stage", help="enhancer, strength or activity.  [default: the model's first]"
+)
+seed = click.option(
+    "--seed", type=click.IntRange(0), metavar="N", help="Of all randomness.  [default: 0]"
+)
 device = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu or cuda, for neural kinds."
 )
-threads = click.option("--threads", type=click.IntRange(1), help="Cores to use.  [default: all]")
+threads = click.option(
+    "--threads", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]"
+)
 address = click.option(
     "--address", help="A Ray cluster.  [default: RAY_ADDRESS, or Ray embedded on this machine]"
 )
 workers = click.option(
-    "--workers", type=click.IntRange(1), help="Ray Train workers.  [default: one a GPU, or 1]"
+    "--workers",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Ray Train workers.  [default: one a GPU, or 1]",
 )
 local = click.option("--local", is_flag=True, help="Run in this process, without Ray.")
 overrides = click.option(
@@ -158,7 +186,9 @@ overrides = click.option(
     callback=_assignments,
     help="Override a setting, such as width=64 or strength.k=3.",
 )
-folds = click.option("--folds", type=click.IntRange(2), help="How many folds.  [default: 20]")
+folds = click.option(
+    "--folds", type=click.IntRange(2), metavar="N", help="How many folds.  [default: 20]"
+)
 exhaustive = click.option(
     "--exhaustive", is_flag=True, help="Run every setting on every fold, without racing."
 )
@@ -174,6 +204,12 @@ recipe = _together(
 )
 compute = _together(workers, local, device, threads, address)
 """Gives the keyword arguments that `settings.compute.Compute` takes."""
+scoring = _together(
+    device,
+    threads,
+    click.option("--address", help="A Ray cluster.  [default: RAY_ADDRESS, or here without Ray]"),
+)
+"""The same, for the commands that only score."""
 
 
 def settings(overrides: dict[str, Any], **options: Any) -> dict[str, Any]:

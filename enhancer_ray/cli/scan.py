@@ -6,6 +6,11 @@ from enhancer_ray.cli import options
 from enhancer_ray.cli.console import progress_if_long, say
 
 
+def _contigs(context: click.Context, option: object, given: tuple[str, ...]) -> list[str]:
+    """Commas separate names, except in a range, where they separate thousands."""
+    return [name for entry in given for name in ([entry] if ":" in entry else entry.split(","))]
+
+
 @click.command()
 @click.argument("genome")
 @click.option(
@@ -18,7 +23,8 @@ from enhancer_ray.cli.console import progress_if_long, say
     "contigs",
     metavar="NAME",
     multiple=True,
-    help="Scan only this contig, or a range such as chr1:5,001-9,000. May be repeated.",
+    callback=_contigs,
+    help="Scan only chr1, or chr1,chr2, or a range such as chr1:5,001-9,000. May be repeated.",
 )
 @click.option("--regions", metavar="BED", help="Scan only these intervals.")
 @click.option(
@@ -32,11 +38,9 @@ from enhancer_ray.cli.console import progress_if_long, say
     type=float,
     help="Call this share of the windows instead.  [default for an activity model: 0.01]",
 )
-@options.device
-@options.threads
-@options.address
+@options.scoring
 def command(genome: str, prefix: str, model: str, **settings: Any) -> None:
-    """Slide the model along a genome, to a bigWig of scores and a BED of calls.
+    """Scan a genome, to a bigWig of scores and a BED of calls.
 
     GENOME is FASTA, plain or compressed, and needs no index; - is standard input.
     """

@@ -35,12 +35,14 @@ def command(output: str, job: str | None, checkpoints: str | None, **given: Any)
     if output == "-":
         raise click.UsageError("a model cannot go to standard output; name a file")
     parsed, compute = configure(job, options.settings(**given))
-    options.protect_inputs(output, *parsed.data, *parsed.test, parsed.genome or "", job or "")
+    options.protect_inputs(output, *parsed.data, *parsed.test, parsed.genome, job)
     if "://" not in output:
         check_writable(output)
     train = _train_remotely if is_remote(given) else _train
     train(output, parsed, checkpoints, compute.model_dump())
     say(f"Model: {output}")
+    if not parsed.test and not parsed.hold_out:
+        say("It is untested. To measure it, add --hold-out or --test, or run `cv`.")
 
 
 def _train(output: str, job: "Job", checkpoints: str | None, compute: dict[str, Any]) -> None:

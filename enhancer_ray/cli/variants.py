@@ -10,11 +10,9 @@ from enhancer_ray.cli.console import progress_if_long
 @click.argument("vcf")
 @click.option("-g", "--genome", metavar="FASTA", required=True, help="The genome of the variants.")
 @options.model
-@click.option("-o", "--output", default="-", help="A .tsv, .csv, .jsonl or .parquet file.")
-@click.option("--stage", help="enhancer, strength or activity.  [default: the model's first]")
-@options.device
-@options.threads
-@options.address
+@options.table
+@options.stage
+@options.scoring
 def command(vcf: str, genome: str, model: str, output: str, **settings: Any) -> None:
     """Score each ALT allele of a VCF file against REF.
 

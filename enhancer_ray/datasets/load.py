@@ -112,8 +112,6 @@ class Loader(ExitStack):
         name, parts = Sources(reading.columns, genome, window or SUMMIT_WINDOW).open(data)
         if not parts:
             raise DataError(f"{name}: there are no sequences")
-        if not window and any(part.has_summits for part in parts):
-            window = SUMMIT_WINDOW
         adapters = Adapters() if reading.keep_adapters else shape.adapters
         outcomes = read_outcomes(parts, reading, shape.stages, is_test=bool(shape.window))
         dataset = _scorable(_assemble(name, parts, outcomes, reading.hold_out, window, adapters))
@@ -169,6 +167,8 @@ def _assemble(
     labels = outcomes.labels[keep]
     activity = None if outcomes.activity is None else outcomes.activity[keep]
     lengths = sequences.lengths[learnt]
+    if any(part.has_summits for part in parts):
+        lengths = np.minimum(lengths, SUMMIT_WINDOW)
     chosen = window or choose_window(
         lengths, labels[learnt], None if activity is None else activity[learnt]
     )

@@ -81,6 +81,15 @@ def training_rows(data: Dataset, held_out: NDArray[np.bool_]) -> NDArray[np.bool
     return ~np.isin(data.groups, data.groups[held_out])
 
 
+def without_ids(data: Dataset, ids: Sequence[str]) -> Dataset:
+    """`data` less the named rows and their relatives."""
+    if absent := set(ids).difference(data.ids):
+        raise DataError(f"{data.name}: no row has the id {listing(sorted(absent))}; check exclude")
+    kept = training_rows(data, np.isin(data.ids, ids))
+    note = f"Left out {listing(ids, 3)}, with any relatives: {(~kept).sum():,} rows."
+    return data.select(kept).noting(note)
+
+
 def without_relatives(data: Dataset, test: Dataset) -> Dataset:
     """`data` less the rows that are related to `test`."""
     dropped = ~training_rows(data, related(data.prints, test.prints)[0])
@@ -92,8 +101,9 @@ def without_relatives(data: Dataset, test: Dataset) -> Dataset:
     unplaced = data.prints.chroms[~dropped & (data.prints.starts == UNPLACED)]
     if np.isin(unplaced[unplaced != 0], test.prints.chroms).any():
         log.warning("Rows with a chromosome but no position cannot be checked for neighbours")
-    message = "Dropped %s of %s training rows, which are related to %s"
-    log.info(message, f"{dropped.sum():,}", f"{len(data):,}", test.name)
+    if dropped.any():
+        message = "Dropped %s of %s training rows, which are related to %s"
+        log.info(message, f"{dropped.sum():,}", f"{len(data):,}", test.name)
     return data.select(~dropped)
 
 

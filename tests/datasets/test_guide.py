@@ -16,6 +16,8 @@ def write_files(peaks):
         Path(name).symlink_to(peaks / name)
     called = pd.read_table("peaks.narrowPeak", header=None)
     called[[0, 1, 2]].to_csv("replicate.bed", sep="\t", header=False, index=False)
+    starr = called[[0, 1, 2, 3]].assign(activity=called.index % 5)
+    starr.to_csv("starr.bed", sep="\t", header=False, index=False)
 
     data = er.simulate(240, length=60)
     rows = pd.DataFrame({"sequence": data.sequences.decode(), "class": data.labels})
@@ -50,6 +52,7 @@ def test_the_guide(cli, peaks, tmp_path, monkeypatch):
     assert stages == {
         "peaks": ["enhancer"],
         "mpra": ["activity"],
+        "starr": ["activity"],
         "classes": ["enhancer", "strength"],
         "calls": ["enhancer"],
     }

@@ -58,3 +58,10 @@ def test_held_out_rows_have_no_say_in_the_window_or_the_adapters():
     with Loader.of({"hold_out": "8"}) as loader:
         sets = loader.read_sets(table, None)
     assert [(data.window, bool(data.adapters)) for data in sets] == [(100, False)] * 2
+
+
+def test_the_window_around_summits_shrinks_to_hide_short_negatives(peaks):
+    classes = {"enhancer": peaks / "peaks.narrowPeak", "non": random_texts([150] * 50)}
+    assert er.load_dataset(classes, genome=peaks / "genome.fa").window == 150
+    classes["non"] = random_texts([900] * 200)
+    assert er.load_dataset(classes, genome=peaks / "genome.fa").window == 200
