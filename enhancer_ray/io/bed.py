@@ -4,7 +4,8 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import islice
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +14,18 @@ from enhancer_ray.errors import DataError, quote
 from enhancer_ray.io.text import Source, lines_of, name_of, read_chunks
 
 NO_SUMMIT = -1
+Row = tuple[str, int, int, str, int]
+"""A contig, a start, an end, a name and a summit."""
 
-_BATCH_ROWS = 1 << 14
 _HEADER_LINES = 10
 _SKIPPED = re.compile(r'[\s,;"]*(#|(track|browser)\s|$)')
 _NUMBER = r"""["']?-?\d[\d.,eE+'\xa0\u202f]{0,20}?"?"""
 _GAP = r"\s{0,40}"
 _ROW = re.compile(rf"\s*[^\s>@,;]+ ?([\t,; ]){_GAP}{_NUMBER}{_GAP}\1{_GAP}{_NUMBER}{_GAP}(\1|$)")
 _NO_OFFSET = re.compile(r"-1([.,]0+)?|\.?|NA")
+_TIDY_START = r'(?m)^(?!track\t|browser\t)([^\s"#,;]++)\t([0-9]{1,12})\t([0-9]{1,12})'
+_TIDY_BED = re.compile(_TIDY_START + r'(?:\t([^\s"]++)(?:\t[^\n"]*+)?)?()\n')
+_TIDY_PEAK = re.compile(_TIDY_START + r'\t([^\s"]++)(?:\t[^\s"]++){5}\t(-1|[0-9]{1,12})\n')
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,12 @@ class Intervals:
     columns: dict[str, Sequence[str]] = field(default_factory=dict)
     """A table's other known columns, such as `activity`."""
 
+    @classmethod
+    def of_rows(cls, source: str, rows: Iterable[Row], lines: list[int]) -> Self:
+        chroms, starts, ends, names, summits = map(list, zip(*rows, strict=True))
+        spans = np.array(starts), np.array(ends)
+        return cls(source, chroms, *spans, names, np.array(summits), lines)
+
     def __len__(self) -> int:
         return len(self.lines)
 
@@ -53,17 +64,17 @@ def is_bed(head: str) -> bool:
 
     So may a table of sequences with their coordinates: look for its header first.
     """
-    lines = [line for _, line in islice(_content([head]), _HEADER_LINES)]
+    lines = [line for _, line in islice(_content(head), _HEADER_LINES)]
     return any(map(_ROW.match, lines)) and not lines[0].startswith((">", "@"))
 
 
 def parse_bed(chunks: Iterable[str], source: str) -> Iterator[Intervals]:
-    rows = _rows(chunks, source)
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        chroms, starts, ends, names, summits, lines = map(list, zip(*batch, strict=True))
-        yield Intervals(
-            source, chroms, np.array(starts), np.array(ends), names, np.array(summits), lines
-        )
+    dialect, first = None, 1
+    for chunk in chunks:
+        if dialect := dialect or _dialect(chunk):
+            batch = _tidy(chunk, first, dialect, source) or _untidy(chunk, first, dialect, source)
+            yield from [batch] if batch else []
+        first += chunk.count("\n")
 
 
 def read_position(text: str) -> int:
@@ -78,33 +89,69 @@ def read_position(text: str) -> int:
     return int(re.sub(r"\D", "", whole))
 
 
-def _content(chunks: Iterable[str]) -> Iterator[tuple[int, str]]:
-    return (pair for pair in enumerate(lines_of(chunks), 1) if not _SKIPPED.match(pair[1]))
+def _content(chunk: str, first: int = 1) -> Iterator[tuple[int, str]]:
+    return (pair for pair in enumerate(lines_of([chunk]), first) if not _SKIPPED.match(pair[1]))
 
 
-def _rows(chunks: Iterable[str], source: str) -> Iterator[tuple[str, int, int, str, int, int]]:
-    lines = _content(chunks)
-    head = list(islice(lines, _HEADER_LINES))
-    first = next((index for index, (_, line) in enumerate(head) if _ROW.match(line)), 0)
-    match = _ROW.match(head[first][1]) if head else None
-    gap = match[1] if match else " "
+class _Dialect(NamedTuple):
+    delimiter: str | None
+    """`None` for white space."""
+    headings: set[str]
+    has_summits: bool
+
+
+def _dialect(chunk: str) -> _Dialect | None:
+    if not (head := [line for _, line in islice(_content(chunk), _HEADER_LINES)]):
+        return None
+    first = next((index for index, line in enumerate(head) if _ROW.match(line)), 0)
+    gap = match[1] if (match := _ROW.match(head[first])) else " "
     delimiter = gap if gap in ",;" else None
     # What stands above the first interval is a title or a header row, unless it is a faulty one.
     headings = {
         line
-        for _, line in head[:first]
+        for line in head[:first]
         if not any(re.fullmatch(_NUMBER, cell.strip()) for cell in line.split(gap)[1:])
     }
-    has_summits = None
-    for number, line in chain(head, lines):
-        if line in headings:
-            continue
-        try:
-            cells = _cells(line.strip(), delimiter)
-            has_summits = _is_narrow_peak(cells) if has_summits is None else has_summits
-            yield *read_interval(cells, has_summits), number
-        except (ValueError, csv.Error) as error:
-            raise DataError.at(source, number, str(error)) from None
+    try:
+        has_summits = _is_narrow_peak(_cells(head[first].strip(), delimiter))
+    except csv.Error:  # The row is refused in its turn.
+        has_summits = False
+    return _Dialect(delimiter, headings, has_summits)
+
+
+def _tidy(chunk: str, first: int, dialect: _Dialect, source: str) -> Intervals | None:
+    """A whole chunk at once, if every line is a sound row just as the format defines it."""
+    # For each such row: the text that lay before it, then its five cells.
+    pieces = (_TIDY_PEAK if dialect.has_summits else _TIDY_BED).split(chunk)
+    if dialect.delimiter or any(pieces[::6]):
+        return None
+    chroms, names = pieces[1::6], pieces[4::6]
+    starts, ends = (np.fromiter(map(int, pieces[column::6]), np.int64) for column in (2, 3))
+    summits = np.full(len(starts), NO_SUMMIT)
+    if dialect.has_summits:
+        offsets = np.fromiter(map(int, pieces[5::6]), np.int64)
+        summits = np.where(offsets < 0, NO_SUMMIT, starts + offsets)
+    if (np.maximum(starts, summits) > ends).any():
+        return None
+    names = list(map(_name, names, chroms, starts.tolist(), ends.tolist()))
+    lines = list(range(first, first + len(chroms)))
+    return Intervals(source, chroms, starts, ends, names, summits, lines)
+
+
+def _untidy(chunk: str, first: int, dialect: _Dialect, source: str) -> Intervals | None:
+    rows = {}
+    for number, line in _content(chunk, first):
+        if line not in dialect.headings:
+            try:
+                cells = _cells(line.strip(), dialect.delimiter)
+                rows[number] = read_interval(cells, dialect.has_summits)
+            except (ValueError, csv.Error) as error:
+                raise DataError.at(source, number, str(error)) from None
+    return Intervals.of_rows(source, rows.values(), list(rows)) if rows else None
+
+
+def _name(given: str | None, chrom: str, start: int, end: int) -> str:
+    return given if given and given != "." else f"{chrom}:{start + 1}-{end}"
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
@@ -119,14 +166,14 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def read_interval(cells: list[str], has_summits: bool) -> tuple[str, int, int, str, int]:
-    """A row's contig, start, end, name and summit, or a `ValueError`."""
+def read_interval(cells: list[str], has_summits: bool) -> Row:
+    """Raises `ValueError`."""
     if len(cells) < 3 or not cells[0]:
         raise ValueError(f"{quote(' '.join(cells))} is not BED; write a contig, a start and an end")
     chrom, start, end = cells[0], read_position(cells[1]), read_position(cells[2])
     if end < start:
         raise ValueError(f"the end, {end}, is before the start, {start}; swap them")
-    name = cells[3] if cells[3:] and cells[3] not in ("", ".") else f"{chrom}:{start + 1}-{end}"
+    name = _name(cells[3] if cells[3:] else None, chrom, start, end)
     summit = NO_SUMMIT
     if has_summits and cells[9:] and not _NO_OFFSET.fullmatch(cells[9]):
         summit = start + read_position(cells[9])

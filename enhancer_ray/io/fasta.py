@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from xopen import xopen
 from enhancer_ray.dna import LETTERS
 from enhancer_ray.errors import DataError, quote
 from enhancer_ray.io.formats import explain_binary, explain_letter
-from enhancer_ray.io.text import Source, name_of
+from enhancer_ray.io.text import Source, explained
 
 _BLOCK = 1 << 18
 _NOT_BASES = bytes([*range(33), *range(128, 256)])  # White space and byte-order marks.
@@ -49,7 +48,7 @@ def check_dna(source: str, contig: str, start: int, bases: bytes) -> None:
 
 def read_blocks(file: IO[bytes], source: Source) -> Iterator[bytes]:
     """The decompressed bytes of `file`, cut between lines unless a line is very long."""
-    with _explained(source), xopen(file, "rb", threads=0) as stream:
+    with explained(source), xopen(file, "rb", threads=0) as stream:
         while block := stream.read(_BLOCK):
             yield block + stream.readline(_BLOCK)
 
@@ -103,19 +102,7 @@ def _name(header: bytes, taken: set[str], source: str) -> str:
     return name
 
 
-@contextmanager
-def _explained(source: Source) -> Iterator[None]:
-    name = name_of(source)
-    try:
-        yield
-    except EOFError:
-        raise DataError(f"{name}: the compressed file is cut short; fetch it again") from None
-    except Exception as error:  # Each of xopen's decompressors has an error type of its own.
-        cause = getattr(error, "strerror", None) or f"damaged compressed file ({error})"
-        raise DataError(f"{name}: {cause}") from None
-
-
 def open_file(source: Source) -> IO[bytes]:
     """The file as it is stored. `-` is standard input."""
-    with _explained(source):
+    with explained(source):
         return open(0 if source == "-" else source, "rb", closefd=source != "-")

@@ -36,6 +36,8 @@ class Genome:
         self._firsts: dict[str, int] = {}
         # Byte `_offsets[i]` of the file comes after `_counts[i]` bases, over all contigs.
         self._offsets, self._counts = array("q"), array("q")
+        # The last stretch read, with its bounds, since the next one is often within it.
+        self._recent = 0, 0, b""
         self._has_respelt = False
         total = end = 0
         for contig, offset, text in parts:
@@ -72,11 +74,14 @@ class Genome:
             raise IndexError(f"{start}-{end} is outside {contig}, of {self.lengths[contig]} bases")
         first = self._firsts[contig] + start
         last = first + end - start
-        low = bisect_right(self._counts, first) - 1
-        high = bisect_left(self._counts, last, low)
-        offset, skipped = self._offsets[low], self._counts[low]
-        text = os.pread(self._file.fileno(), self._offsets[high] - offset, offset)
-        return bases_in(text)[first - skipped : last - skipped]
+        skipped, stop, bases = self._recent
+        if first < skipped or last > stop:
+            low = bisect_right(self._counts, first) - 1
+            high = bisect_left(self._counts, last, low)
+            offset, skipped = self._offsets[low], self._counts[low]
+            bases = bases_in(os.pread(self._file.fileno(), self._offsets[high] - offset, offset))
+            self._recent = skipped, self._counts[high], bases
+        return bases[first - skipped : last - skipped]
 
     def spelling(self, name: str) -> str | None:
         """The genome's own name for a contig, such as `chr1` for `1` or `chrM` for `MT`."""

@@ -33,9 +33,6 @@ from enhancer_ray.io.text import (
     whole_lines,
 )
 
-MAX_BASES = 300_000_000
-"""In one FASTA record, which is held whole."""
-
 _COMMENT_MARKS = b"#;"
 _FIRST_CONTENT = re.compile(r"^[^\S\n]*([^#;\s].*)", re.MULTILINE)
 _FIRST_WORD = re.compile(r"\n[^\S\n]*(\S*)")
@@ -153,8 +150,8 @@ def _fasta(pieces: Iterable[str], source: str) -> Iterator[Rows]:
         numbers += lines.lines[is_title].tolist()
         offsets += (len(letters) + np.cumsum(lines.lengths * is_bases)[is_title]).tolist()
         letters += lines[is_bases].joined().data
-        if len(letters) > MAX_BASES:
-            cause = f"{quote(titles[0])} has over {MAX_BASES:,} bases; use `scan` for a genome"
+        if (offsets[1] if offsets[1:] else len(letters)) > MAX_LINE:
+            cause = f"{quote(titles[0])} has over {MAX_LINE:,} bases; use `scan` for a genome"
             raise DataError.at(source, numbers[0], cause)
     yield numbers, {"title": titles, "sequence": Texts(letters, np.array([*offsets, len(letters)]))}
 

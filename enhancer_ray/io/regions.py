@@ -1,9 +1,8 @@
 """Intervals from BED, or from any table with the columns `chrom`, `start` and `end`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
-
-import numpy as np
 
 from enhancer_ray.errors import DataError
 from enhancer_ray.io.bed import Intervals, is_bed, parse_bed, read_interval
@@ -70,6 +69,4 @@ def _parse_table(
             except ValueError as error:
                 raise DataError.at(source, line, f"{error}, or delete the row") from None
         if rows:
-            chroms, starts, ends, names, summits = map(list, zip(*rows, strict=True))
-            spans = np.array(starts), np.array(ends)
-            yield Intervals(source, chroms, *spans, names, np.array(summits), lines, columns)
+            yield replace(Intervals.of_rows(source, rows, lines), columns=columns)

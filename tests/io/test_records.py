@@ -138,7 +138,7 @@ class Endless(io.TextIOBase):
     ids=["line", "header", "record", "read", "cell"],
 )
 def test_endless_input_is_refused(monkeypatch, start, filler, message):
-    monkeypatch.setattr(records_module, "MAX_BASES", 3_000_000)
+    monkeypatch.setattr(records_module, "MAX_LINE", 3_000_000)
     with pytest.raises(DataError, match=message):
         rows(parse_records(Endless(start, filler), "text"))
 
