@@ -56,7 +56,7 @@ def command(
         raise click.UsageError("--json takes standard output; name a FASTA file with -o")
     if not model and is_remote(given):
         raise click.UsageError("generate cannot be submitted; run it on the cluster, or --local")
-    _check_outputs(output, save, plot, inputs=[*data, model or "", given["genome"] or ""])
+    _check_outputs(output, save, plot, inputs=[*data, model, given["genome"]])
 
     from enhancer_ray.settings.gan import GanRecipe
     from enhancer_ray.workflows.generate import generate
@@ -80,7 +80,9 @@ def command(
             print_table(generated.fidelity.table())
 
 
-def _check_outputs(output: str, save: str | None, plot: str | None, inputs: list[str]) -> None:
+def _check_outputs(
+    output: str, save: str | None, plot: str | None, inputs: list[str | None]
+) -> None:
     """Refuse now what would otherwise fail after training."""
     from enhancer_ray.io.atomic import check_writable
 

@@ -93,6 +93,7 @@ DATA_HELP = (
 )
 
 data = click.argument("data", nargs=-1, required=True)
+job_data = click.option("--data", metavar="DATA", multiple=True, help="Replaces the job's data.")
 test = click.option(
     "--test", metavar="DATA", multiple=True, help="A test set. Related training rows are dropped."
 )

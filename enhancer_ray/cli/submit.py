@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from enhancer_ray.workflows.submit import Submission
 
 
-@click.command(cls=options.DataCommand)
+@click.command(cls=options.DataCommand, epilog=options.DATA_HELP)
 @click.argument("job")
 @click.option("--address", envvar="RAY_ADDRESS", required=True, help="The dashboard's URL.")
 @click.option("-o", "--output", metavar="DIR", help="For the results.  [default: runs/ID]")
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @click.option("--follow", "action", flag_value="follow", help="Follow job ID; fetch its results.")
 @click.option("--status", "action", flag_value="status", help="Show the status of job ID.")
 @click.option("--stop", "action", flag_value="stop", help="Stop job ID. Finished trials are kept.")
-@click.option("--data", metavar="DATA", multiple=True, help="Replaces the job's data.")
+@options.job_data
 @options.test
 @options.reading
 @options.folds

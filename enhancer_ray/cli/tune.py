@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from enhancer_ray.workflows.search import Plan
 
 
-@click.command(cls=options.DataCommand)
+@click.command(cls=options.DataCommand, epilog=options.DATA_HELP)
 @click.argument("job")
 @click.option("-o", "--output", metavar="RUN", help="A folder, or an S3 URI.  [required]")
-@click.option("--data", metavar="DATA", multiple=True, help="Replaces the job's data.")
+@options.job_data
 @options.test
 @options.reading
 @options.folds

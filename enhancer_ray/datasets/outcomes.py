@@ -39,9 +39,14 @@ def read_outcomes(
         return Outcomes(_classes(parts, found, meanings))
     for part in parts:
         if not _has(part, ACTIVITY):
+            cure = (
+                "name it with --column activity=NAME"
+                if part.label is None
+                else "to see how a model ranks these rows, use `predict`"
+            )
             raise DataError(
                 f"{part.batches[0].source}: the activity stage needs a table with an 'activity' "
-                "column, and cannot be mixed with classes; name it with --column activity=NAME"
+                f"column, and cannot be mixed with classes; {cure}"
             )
     texts = [text for p in parts for text in p.column("label") or [""] * len(p.loci)]
     dropped = {text for text, label in meanings.items() if label is None}
@@ -72,11 +77,13 @@ def _classes(
             raise DataError(f"{part.batches[0].source}: {cause}")
         for row, text in enumerate(column):
             if text not in numbers:
+                instead = "; or learn the activities, with --column activity=NAME"
                 raise part.error(
                     row,
                     f"the label {quote(text)} is {'unclear' if text else 'empty'} (found "
                     f"{listing(found)}); write strong, weak, enhancer or non, or map each with "
-                    "--label, as in --label 2=strong, and --label '*=drop' for the rest",
+                    "--label, as in --label 2=strong, and --label '*=drop' for the rest"
+                    + (instead if _has(part, ACTIVITY) else ""),
                 )
         labels += (
             map(numbers.__getitem__, column)

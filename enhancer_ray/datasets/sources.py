@@ -161,7 +161,7 @@ class Sources:
 
 
 def _select(records: Records, keep: NDArray[np.bool_]) -> Records:
-    def kept(values: Sequence[Any]) -> list[Any]:
+    def kept(values: Sequence[Any]) -> Sequence[Any]:
         return list(compress(values, keep))
 
     columns = {name: kept(cells) for name, cells in records.columns.items()}

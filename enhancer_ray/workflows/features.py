@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from enhancer_ray.dna import UNKNOWN, Sequences
 from enhancer_ray.features.dacc import Columns
 from enhancer_ray.features.screening import resolve
 from enhancer_ray.io.output import Table
@@ -35,9 +34,9 @@ def stream_dacc(
     total = ambiguous = short = 0
     for records in batches:
         sequences = records.encode()
-        ambiguous += int((sequences.count(sequences.codes == UNKNOWN) > 0).sum())
+        ambiguous += int(sequences.are_ambiguous().sum())
         for start in range(0, len(sequences), size):
-            batch = Sequences(sequences.codes, sequences.offsets[start : start + size + 1])
+            batch = sequences.between(start, start + size)
             values = columns.compute(batch, both_strands=both_strands)
             total += len(values)
             short += int(np.isnan(values[:, : settings.lag]).any(axis=1).sum())
