@@ -9,7 +9,7 @@ import socket
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -105,7 +105,8 @@ def _drain() -> None:
 
 
 def _shut_down() -> None:
-    with redirect_stdout(io.StringIO()):  # Ray reports the end of the controller as a failed task.
+    # Ray reports the end of the controller as a failed task.
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         serve.shutdown()
 
 
