@@ -35,18 +35,19 @@ def substitute(model: Model, codes: Codes) -> NDArray[np.float64] | None:
     targets = stretches[sources, places]
     steps = targets - sources + reach
 
+    all_sites = network.motifs.odds(padded).view(len(codes), len(bins), 2 * pool, -1)
+    all_states = network.embed(network.motifs(padded, pool), knowns)
+    totals = network.relate(all_states, knowns).sum(1)
     changes = []
-    for row, known in zip(padded, knowns, strict=True):
-        sites = network.motifs.odds(row[None]).view(len(bins), 2 * pool, -1)
+    rows = zip(padded, knowns, all_sites, all_states, totals, strict=True)
+    for row, known, sites, states, total in rows:
         # For every base that could be there, and then for the one that is.
         odds = (sites.permute(2, 0, 1) @ factors).permute(0, 2, 3, 1).unflatten(2, (pool, 4, 3))
         bases = (row.view(-1, pool)[sources] & 3).long()
         odds = odds[steps[:, None], targets[:, None], torch.arange(pool, device=device), bases]
 
-        states = network.embed(network.motifs(row[None], pool), known)
-        total = network.relate(states, known).sum(1)
         # Each stretch as it is, then with each substitution in its bin.
-        copies = states[0, stretches][:, None].repeat(1, 1 + 3 * pool, 1, 1)
+        copies = states[stretches][:, None].repeat(1, 1 + 3 * pool, 1, 1)
         copies[sources, 1:, places] = network.embed(odds.flatten(1, 2), known[targets, None])
         weights = known[stretches].repeat_interleave(1 + 3 * pool, dim=0)
         sums = network.relate(copies.flatten(0, 1), weights).sum(1).unflatten(0, (len(bins), -1))
