@@ -90,7 +90,8 @@ def _read(
 ) -> Iterator[Passages]:
     """At least one batch. An interval's bases keep their positions in the genome."""
     yield Passages.of(Records("input", [], [], []), predictor.adapters)
-    batches = from_bed(inputs, genome, predictor.window) if genome else as_records(inputs, columns)
+    window = predictor.window
+    batches = from_bed(inputs, genome, window, columns) if genome else as_records(inputs, columns)
     for records in batches:
         before = np.array(records.columns["start"], np.intp) if genome else 0
         passages = Passages.of(records, predictor.adapters, before)
