@@ -87,11 +87,20 @@ def write_delimited(
                 parts.append(_number_rows(np.column_stack([*map(np.asarray, run)]), delimiter))
             else:
                 parts += [_text_cells(column, delimiter) for column in run]
-        row = [delimiter] * (2 * len(parts) - 1) + ["\n"]
-        cells = row * len(parts[0])  # One join for all rows is quicker than one for each.
-        for index, part in enumerate(parts):
-            cells[2 * index :: len(row)] = part
-        stream.write("".join(cells).encode())
+        stream.write(_lines(["", *[delimiter] * (len(parts) - 1), "\n"], parts))
+
+
+def _lines(marks: Sequence[str], parts: Sequence[Sequence[str]]) -> bytes:
+    """A row of each part between `marks`. One join for all rows is quicker than one for each."""
+    if not (rows := len(parts[0])):
+        return b""
+    first, *between, last = marks
+    row = [text for mark in (*between, last + first) for text in ("", mark)]
+    cells = row * rows
+    for index, part in enumerate(parts):
+        cells[2 * index :: len(row)] = part
+    cells[0], cells[-1] = first + cells[0], last
+    return "".join(cells).encode()
 
 
 def _number_rows(matrix: np.ndarray, delimiter: str) -> list[str]:
@@ -136,17 +145,17 @@ def _text_cells(column: Any, delimiter: str) -> Sequence[str]:
 
 
 def _write_json_lines(names: list[str], batches: Iterable[Table], stream: IO[bytes]) -> None:
-    keys = (orjson.dumps(name).replace(b"%", b"%%") for name in names)
-    template = b"{" + b",".join(key + b":%b" for key in keys) + b"}\n"
+    first, *others = (f"{orjson.dumps(name).decode()}:" for name in names)
+    marks = ["{" + first, *(f",{key}" for key in others), "}\n"]
     for table in batches:
-        rows = zip(*map(_json_cells, table.values()), strict=True)
-        stream.write(b"".join(map(template.__mod__, rows)))
+        stream.write(_lines(marks, list(map(_json_cells, table.values()))))
 
 
-def _json_cells(column: Column) -> list[bytes]:
+def _json_cells(column: Column) -> list[str]:
     values = column.tolist() if isinstance(column, np.ndarray) else list(column)
     # Indenting puts each value on a line of its own, and JSON text cannot hold a raw line break.
-    return orjson.dumps(values, option=orjson.OPT_INDENT_2)[4:-2].split(b",\n  ") if values else []
+    listed = orjson.dumps(values, option=orjson.OPT_INDENT_2).decode()
+    return listed[4:-2].split(",\n  ") if values else []
 
 
 def _write_parquet(names: list[str], batches: Iterable[Table], stream: IO[bytes]) -> None:
