@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from enhancer_ray import DataError
-from enhancer_ray.io.bed import is_bed, parse_bed, read_bed
+from enhancer_ray.io.bed import is_bed, parse_bed
+from enhancer_ray.io.regions import read_regions
 
 
 def rows(text):
@@ -70,11 +71,23 @@ def test_any_text_gives_intervals_or_a_data_error(pieces):
         assert all(chrom and 0 <= a <= b and s <= b for chrom, a, b, _, s in found)
 
 
+@pytest.mark.parametrize("rest", ["", "\t.", "\tp\t0\t+", "\tp\t0\t.\t1.5\t2\t2\t{}"])
+def test_tidy_rows_are_read_as_any_others(rest):
+    text = "\n".join(f"c{n}\t{n}\t{n + 9}{rest.format(n - 1)}" for n in range(9))
+    assert len(rows(text)) == 9
+    assert rows(text) == rows(f"# A comment makes a chunk untidy.\n{text}")
+
+
+def test_lines_are_numbered_through_chunks():
+    chunks = ["# title\n\n", "c\t1\t2\nc\t3\t4\n", "\nc 5 6\n", "c\t7\t8\n"]
+    assert [batch.lines for batch in parse_bed(chunks, "a.bed")] == [[3, 4], [6], [7]]
+
+
 def test_public_files(real_data):
     files = json.loads((real_data / "formats/EXPECTED.json").read_text())
     beds = [file for file in files if file["file"].endswith((".bed", ".bed12"))]
     assert len(beds) == 7
     for file in beds:
-        (b,) = read_bed(real_data / "formats" / file["file"])
+        (b,) = read_regions(real_data / "formats" / file["file"])
         found = zip(b.chroms, map(str, b.starts), map(str, b.ends), strict=True)
         assert list(map(list, found)) == file["records"]

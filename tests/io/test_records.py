@@ -143,6 +143,13 @@ def test_endless_input_is_refused(monkeypatch, start, filler, message):
         rows(parse_records(Endless(start, filler), "text"))
 
 
+def test_very_short_records_come_in_batches_of_bounded_size():
+    batches = list(parse_records(">\nAC\n" * 200_000, "text"))
+    assert max(len(batch.ids) for batch in batches) < 50_000
+    assert [line for batch in batches for line in batch.lines] == list(range(1, 400_000, 2))
+    assert {text for batch in batches for text in batch.texts} == {"AC"}
+
+
 def test_an_empty_file_has_no_rows(read):
     assert read("") == read("\n\n") == []
 
