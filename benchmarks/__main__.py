@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import time
+import traceback
 from contextlib import ExitStack, chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,11 +41,17 @@ def main() -> None:
         if not chosen:
             parser.error("no case matches")
         stack.enter_context(chdir(stack.enter_context(TemporaryDirectory())))
-        start = time.perf_counter()
+        start, failed = time.perf_counter(), []
         print(f"| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")
         for case in chosen:
-            print(f"| {' | '.join(case.row())} |", flush=True)
+            try:
+                print(f"| {' | '.join(case.row())} |", flush=True)
+            except Exception:  # One broken case must not cost the rest of a long run.
+                traceback.print_exc()
+                failed.append(f"{case.feature} {case.kind} {case.interface} ({case.work})")
         print(f"\nThis took {time.perf_counter() - start:.0f} s on {os.cpu_count()} cores.")
+    if failed:
+        sys.exit(f"These failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

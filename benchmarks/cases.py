@@ -23,7 +23,6 @@ KINDS = {
     "dacc-forest": {"lag": 1, "rounds": 0},
 }
 """What shortens each kind's training. Networks keep their default sizes."""
-FOLDS = 2
 LIU_ROWS = 3000
 MILLION = 1_000_000
 GENERATOR = {"steps": 50, "good_enough": 0}
@@ -54,7 +53,7 @@ class Feature:
 
     def call(self, kind: str, size: int) -> Call:
         statement = self.statement.format(repr(self.source(size)), **_blanks(self.statement, kind))
-        return Call(statement, f"model = er.load({model(kind)!r})" * ("model" in self.statement))
+        return Call(statement, f"model = er.load({model(kind)!r})" if kind else "")
 
     def cli(self, kind: str = "kmer", *targets: Target, **changes: object) -> Case:
         """The case for the command line, of this feature with `changes`."""
@@ -91,7 +90,9 @@ def model(kind: str) -> str:
     """The bundled `liu`, or a model of two stages. Its weights make no difference to its speed."""
     if kind == "kmer":
         return "liu"
-    er.train(er.simulate(200), kind=kind, local=True, device="cpu", **KINDS[kind]).save(kind)
+    er.train(er.simulate(200, seed=1), kind=kind, local=True, device="cpu", **KINDS[kind]).save(
+        kind
+    )
     return kind
 
 
@@ -111,12 +112,12 @@ class Peer:
         def job(size: int) -> Command | None:
             return self._command(words(size)) if self.program and size <= limit else None
 
-        return Baseline(f"`gkmsvm {name}`", job)
+        return Baseline(name, job)
 
     def deltasvm(self, source: Callable[[int], str], options: str = "", span: int = 8) -> Baseline:
         """With a table of 8-mers, as small as ours, it is faster than with its default 11-mers."""
         return self.baseline(
-            f"deltasvm`, `-l {span}",
+            f"`gkmsvm deltasvm`, {span}-mers",
             lambda size: f"deltasvm -w {self.weights(span)} -i {source(size)} {options} -o out/tsv",
         )
 
@@ -169,67 +170,115 @@ IMPORT_TORCH = Baseline("`import torch`", lambda size: _python("import torch"))
 
 
 def features(peer: Peer) -> dict[str, Feature]:
-    predict = Feature(
-        *("predict", "sequences", fasta, "{} -m {path} -o out/tsv", "er.predict({}, model)"),
-        *(peer.deltasvm(fasta), (1, 100_000, MILLION), (1, 1000, 10_000)),
-    )
-    scan = Feature(
-        *("scan", "bases", genome, "{} -m {path} --top 0.01 -o out/scan"),
-        "er.scan({}, 'out/scan', model, top=0.01)",
-        *(
-            peer.deltasvm(inputs.windows),
-            (300, 12 * MILLION, 120 * MILLION),
-            (300, 60_000, 600_000),
+    def score_variants(size: int) -> str:
+        return f"score-variants -m {peer.svm()} -i {vcf(size)} --genome {reference()} -o out/tsv"
+
+    def ism(size: int) -> str:
+        return f"ism -m {peer.svm()} -i {fasta(size)} -o out/ism.npz"
+
+    def cross_validate(size: int) -> str:
+        return f"{peer.train(size, 'out/tsv')} -x 2"
+
+    found = [
+        Feature(
+            name="predict",
+            work="sequences",
+            source=fasta,
+            arguments="{} -m {path} -o out/tsv",
+            statement="er.predict({}, model)",
+            baseline=peer.deltasvm(fasta),
+            sizes=(1, 100_000, MILLION),
+            slow_sizes=(1, 500, 5000),
         ),
-    )
-    score_variants = "score-variants -m {} -i {} --genome {} -o out/tsv"
-    variants = Feature(
-        *("variants", "variants", vcf, "{} -g {reference} -m {path} -o out/tsv"),
-        "er.variants({}, '{reference}', model)",
-        peer.baseline(
-            "score-variants",
-            lambda size: score_variants.format(peer.svm(), vcf(size), reference()),
-            limit=50_000,
+        Feature(
+            name="scan",
+            work="bases, calling the top 1%",
+            source=genome,
+            arguments="{} -m {path} --top 0.01 -o out/scan",
+            statement="er.scan({}, 'out/scan', model, top=0.01)",
+            baseline=peer.deltasvm(inputs.windows),
+            sizes=(300, 12 * MILLION, 120 * MILLION),
+            slow_sizes=(300, 30_000, 300_000),
         ),
-        *((1, 50_000, 500_000), (1, 500, 5000)),
-    )
-    explain = Feature(
-        *("explain", "sequences", fasta, "{} -m {path} -o out/tsv", "er.explain({}, model)"),
-        peer.baseline("ism", lambda size: f"ism -m {peer.svm()} -i {fasta(size)} -o out/ism.npz"),
-        *((1, 1000, 10_000), (1, 4, 40)),
-    )
-    train = Feature(
-        *("train", "rows", classes, "{} {options} --local -o out/model"),
-        "er.train({}, local=True, **{settings})",
-        *(peer.baseline("train", peer.train, LIU_ROWS), (LIU_ROWS, 10 * LIU_ROWS), (100, 1000)),
-    )
-    cv = Feature(
-        *("cv", f"rows in {FOLDS} folds", classes),
-        f"{{}} {{options}} --folds {FOLDS} --local -o out/run",
-        f"er.cross_validate({{}}, 'out/run', folds={FOLDS}, local=True, **{{settings}})",
-        peer.baseline("train -x", lambda size: f"{peer.train(size, 'out/tsv')} -x {FOLDS}", 1000),
-        *((1000, 10_000), (60, 600)),
-    )
-    unseen = partial(classes, seed=1)
-    evaluate = Feature(
-        *("evaluate", "rows", unseen, "{} -m {path}", "er.evaluate(model, {})"),
-        *(predict.baseline, (LIU_ROWS, 10 * LIU_ROWS), (100, 1000)),
-    )
-    audit = Feature(
-        "audit", "rows", classes, "{}", "er.audit({})", _copying(fasta), (LIU_ROWS, 10 * LIU_ROWS)
-    )
-    dacc = Feature(
-        *("features", "sequences", fasta, "{} -o out/x.parquet", "er.DACC().transform({})"),
-        Baseline("writing as many numbers", lambda size: _writing(size * 11_045)),
-        (1, 500, 5000),
-    )
-    generate = Feature(
-        *("generate", "sequences, from a saved generator", int),
-        *("-m {generator} -n {} -o out/fa", "list(er.generate(model='{generator}', n={}))"),
-        *(IMPORT_TORCH, (1, 2000, 20_000)),
-    )
-    info = Feature("info", "model", int, "liu", "model.describe()", IMPORT_TORCH, (1,))
-    found = predict, scan, variants, explain, train, cv, evaluate, audit, dacc, generate, info
+        Feature(
+            name="variants",
+            work="variants",
+            source=vcf,
+            arguments="{} -g {reference} -m {path} -o out/tsv",
+            statement="er.variants({}, '{reference}', model)",
+            baseline=peer.baseline("`gkmsvm score-variants`", score_variants, limit=50_000),
+            sizes=(1, 50_000, 500_000),
+            slow_sizes=(1, 200, 2000),
+        ),
+        Feature(
+            name="explain",
+            work="sequences",
+            source=fasta,
+            arguments="{} -m {path} -o out/tsv",
+            statement="er.explain({}, model)",
+            baseline=peer.baseline("`gkmsvm ism`", ism),
+            sizes=(1, 1000, 10_000),
+            slow_sizes=(1, 3, 30),
+        ),
+        Feature(
+            name="train",
+            work="rows",
+            source=classes,
+            arguments="{} {options} --local -o out/model",
+            statement="er.train({}, local=True, **{settings})",
+            baseline=peer.baseline("`gkmsvm train`", peer.train, limit=LIU_ROWS),
+            sizes=(LIU_ROWS, 10 * LIU_ROWS),
+            slow_sizes=(60, 600),
+        ),
+        Feature(
+            name="cv",
+            work="rows, in 2 folds",
+            source=classes,
+            arguments="{} {options} --folds 2 --local -o out/run",
+            statement="er.cross_validate({}, 'out/run', folds=2, local=True, **{settings})",
+            baseline=peer.baseline("`gkmsvm train -x`", cross_validate, limit=1000),
+            sizes=(300, LIU_ROWS),
+            slow_sizes=(60, 600),
+        ),
+        Feature(
+            name="evaluate",
+            work="rows",
+            source=classes,
+            arguments="{} -m {path}",
+            statement="er.evaluate(model, {})",
+            baseline=peer.deltasvm(fasta),
+            sizes=(LIU_ROWS, 10 * LIU_ROWS),
+            slow_sizes=(60, 600),
+        ),
+        Feature(
+            name="audit",
+            work="rows",
+            source=classes,
+            arguments="{}",
+            statement="er.audit({})",
+            baseline=_copying(fasta),
+            sizes=(LIU_ROWS, 10 * LIU_ROWS),
+        ),
+        Feature(
+            name="features",
+            work="sequences",
+            source=fasta,
+            arguments="{} -o out/x.parquet",
+            statement="er.DACC().transform({})",
+            baseline=Baseline("writing as many numbers", lambda size: _writing(size * 11_045)),
+            sizes=(1, 300, 3000),
+        ),
+        Feature(
+            name="generate",
+            work="sequences, from a saved generator",
+            source=int,
+            arguments="-m {generator} -n {} -o out/fa",
+            statement="list(er.generate(model='{generator}', n={}))",
+            baseline=IMPORT_TORCH,
+            sizes=(1, 1000, 10_000),
+        ),
+        Feature("info", "model", int, "liu", "er.load().describe()", IMPORT_TORCH, sizes=(1,)),
+    ]
     return {feature.name: feature for feature in found}
 
 
@@ -238,22 +287,27 @@ def cases(peer: Peer, server: "Server", large: bool) -> Iterator[Case]:
     yield from _targets(known, peer)
     for feature in known.values():
         for kind in KINDS if feature.slow_sizes else [""]:
-            yield from (feature.cli(kind), feature.python(kind))
+            # Training that is cut short, as the slow kinds' is, has no peer.
+            is_short = "{options}" in feature.arguments and KINDS[kind]
+            yield feature.cli(kind, baseline=IMPORT_TORCH if is_short else feature.baseline)
+            yield feature.python(kind)
     yield known["generate"].cli(
         "",
         work=f"rows, trained on for {GENERATOR['steps']} steps",
         source=classes,
         arguments="{} --class enhancer {options} --local -o out/fa",
-        sizes=(LIU_ROWS, 10 * LIU_ROWS),
+        sizes=(300, LIU_ROWS),
     )
     yield from _untuned(known, peer)
     if large:
         yield from _large(known["scan"])
     through_ray = known["cv"].arguments.replace(" --local", "")
-    yield known["cv"].cli(work="rows, through Ray", arguments=through_ray, sizes=(1000,))
+    yield known["cv"].cli(work="rows, through Ray", arguments=through_ray, sizes=(300,))
     for kind in KINDS:
-        yield server.case(known["predict"], kind, (1, 1000, 10_000) if kind == "kmer" else ())
-        yield server.case(known["explain"], kind, (1, 5, 50) if kind == "kmer" else (1, 5))
+        yield server.case(
+            known["predict"], kind, (1, 1000, 10_000) if kind == "kmer" else (1, 500, 5000)
+        )
+        yield server.case(known["explain"], kind, (1, 5, 50) if kind == "kmer" else (1, 3))
 
 
 def _targets(known: dict[str, Feature], peer: Peer) -> Iterator[Case]:
@@ -261,18 +315,12 @@ def _targets(known: dict[str, Feature], peer: Peer) -> Iterator[Case]:
     predict, scan, variants = known["predict"], known["scan"], known["variants"]
     baseline = peer.deltasvm(fasta, span=11)
     yield predict.cli("kmer", faster(2, MILLION), within(300), baseline=baseline, sizes=(MILLION,))
-    bases, calls = scan.sizes[-1], "{} -o out/scan"
+    scan, (*_, bases) = replace(scan, work="bases", arguments="{} -o out/scan"), scan.sizes
     baseline = peer.deltasvm(inputs.windows, span=11)
-    yield scan.cli("kmer", faster(5, bases), baseline=baseline, arguments=calls, sizes=(bases,))
-    chromosome = partial(genome, gaps=True)
-    yield scan.cli(
-        *("kmer", within(1000)),
-        work="bases, with gaps",
-        source=chromosome,
-        baseline=_copying(chromosome),
-        arguments=calls,
-        sizes=(252 * MILLION,),
-    )
+    yield scan.cli("kmer", faster(5, bases), baseline=baseline, sizes=(bases,))
+    gapped = partial(genome, gaps=True)
+    scan = replace(scan, work="bases, with gaps", source=gapped, baseline=_copying(gapped))
+    yield scan.cli("kmer", within(1000), sizes=(252 * MILLION,))
     steady = Target(
         "the same memory, within 25%",
         lambda ours, _: ours[5 * MILLION].megabytes <= 1.25 * ours[50_000].megabytes,
@@ -283,10 +331,13 @@ def _targets(known: dict[str, Feature], peer: Peer) -> Iterator[Case]:
 
     setup = "model = er.load(); from enhancer_ray.dna import Sequences; text = 'GATTACAGGC' * 20"
     yield Case(
-        *("predict", "kmer", "Python", "sequence: model time", (1,)),
-        lambda size: Call("model.logits(Sequences.encode([text]))", setup),
-        Baseline("as a DataFrame", lambda size: Call("model.predict([text])", setup)),
-        [Target("under 0.1 ms", lambda ours, _: ours[1].seconds < 1e-4)],
+        *("predict", "kmer", "Python", "calls on one sequence each, without a table", (1000,)),
+        lambda size: Call(f"for _ in range({size}): model.logits(Sequences.encode([text]))", setup),
+        Baseline(
+            "each to a DataFrame",
+            lambda size: Call(f"for _ in range({size}): model.predict([text])", setup),
+        ),
+        [Target("under 0.1 ms a call", lambda ours, _: ours[1000].seconds < 0.1)],
     )
 
 
@@ -314,7 +365,7 @@ def _untuned(known: dict[str, Feature], peer: Peer) -> Iterator[Case]:
         work="bases in one record",
         source=genome,
         baseline=_copying(genome),
-        sizes=known["scan"].sizes[1:],
+        sizes=(3 * MILLION, 30 * MILLION),
     )
 
     def packed(size: int) -> str:
@@ -351,7 +402,7 @@ class Server:
             return Post(f"{self._serve(kind)}/v1/{feature.name}", fasta(size))
 
         baseline = Baseline("the Python call", partial(feature.call, kind))
-        work, sizes = "sequences in a request", sizes or (1, 300, 3000)
+        work = "sequences in a request"
         return Case(feature.name, kind, "HTTP", work, sizes, job, baseline, memory=self._megabytes)
 
     def _serve(self, kind: str) -> str:

@@ -21,7 +21,7 @@ OUT = Path("out")
 """Jobs write here. It is emptied before each round, so that nothing resumes."""
 
 _ROUNDS = 5
-_BUDGET, _TARGET_BUDGET = 0.7, 7
+_BUDGET, _TARGET_BUDGET = 0.5, 5
 """The seconds after which a job gets no further round."""
 _GROWTH = 1.5
 """A cost is flagged if it grows this many times faster than its job."""

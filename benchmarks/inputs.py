@@ -64,11 +64,11 @@ def gzipped(name: str) -> str:
 
 
 @cache
-def classes(rows: int, seed: int = 0) -> dict[str, str]:
+def classes(rows: int) -> dict[str, str]:
     """Simulated enhancers and non-enhancers, a file for each."""
-    data = er.simulate(rows, WINDOW, seed)
+    data = er.simulate(rows, WINDOW)
     return {
-        label: _fasta(f"{label}-{rows}-{seed}.fa", data.sequences.select(keep).decode())
+        label: _fasta(f"{label}-{rows}.fa", data.sequences.select(keep).decode())
         for label, keep in {"enhancer": data.labels > 0, "non": data.labels == 0}.items()
     }
 
@@ -116,7 +116,9 @@ def _places(rows: int, is_sorted: bool = True) -> list[int]:
 
 @cache
 def bed(rows: int) -> str:
-    lines = (f"{CONTIG}\t{start}\t{start + WINDOW}\tpeak{start}\n" for start in _places(rows))
+    """In no order, as peaks ranked by strength are."""
+    starts = _places(rows, is_sorted=False)
+    lines = (f"{CONTIG}\t{start}\t{start + WINDOW}\tpeak{start}\n" for start in starts)
     return _write(f"{rows}.bed", lines)
 
 
