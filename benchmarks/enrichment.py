@@ -17,8 +17,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 import enhancer_ray as er
 from enhancer_ray.dna import UNKNOWN, Sequences
 from enhancer_ray.genome.scan import GAP_SHARE
-from enhancer_ray.io.bed import read_bed
 from enhancer_ray.io.genome import Genome
+from enhancer_ray.io.regions import read_regions
 from enhancer_ray.predictor.load import bundled_models
 from enhancer_ray.workflows.scan import STEP
 
@@ -28,7 +28,7 @@ RULES = [{}, {"top": 0.05}, {"top": 0.01}]
 
 def covered(bed: Path, length: int) -> np.ndarray:
     flags = np.zeros(length, bool)
-    for batch in read_bed(bed):
+    for batch in read_regions(bed):
         for start, end in zip(batch.starts, batch.ends, strict=True):
             flags[start:end] = True
     return flags

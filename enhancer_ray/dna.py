@@ -287,3 +287,9 @@ def offsets_of(lengths: NDArray[np.intp]) -> NDArray[np.intp]:
     offsets = np.zeros(len(lengths) + 1, np.intp)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def batch_bounds(sizes: NDArray[np.intp], limit: int) -> Iterator[tuple[int, int]]:
+    """The start and stop of one or more runs of whole things, each of about `limit` in all."""
+    cuts = np.flatnonzero(np.diff(offsets_of(sizes)[:-1] // limit)) + 1
+    return pairwise([0, *cuts.tolist(), len(sizes)])

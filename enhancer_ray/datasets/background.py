@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from enhancer_ray.dna import batch_bounds
 from enhancer_ray.io.genome import Genome
 
 Spans = NDArray[np.int64]
@@ -113,8 +114,7 @@ def _batches(
     genome: Genome, blocks: list[Place], bounds: np.ndarray
 ) -> Iterator[tuple[int, NDArray[np.uint8]]]:
     """Pieces of the line of blocks: where each starts, and its bases' flags."""
-    firsts = np.flatnonzero(np.diff(bounds[:-1] // _BATCH_BASES, prepend=-1))
-    for first, last in zip(firsts, [*firsts[1:], len(blocks)], strict=True):
+    for first, last in batch_bounds(np.diff(bounds), _BATCH_BASES):
         text = b"N".join([*(genome.fetch(*block) for block in blocks[first:last]), b""])
         yield bounds[first], np.frombuffer(text.translate(_FLAGS), np.uint8)
 

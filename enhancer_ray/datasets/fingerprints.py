@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.datasets.loci import UNPLACED, Locus
-from enhancer_ray.dna import Sequences, kmers, reverse_complement
+from enhancer_ray.dna import Sequences, batch_bounds, kmers, reverse_complement
 
 SEED_LENGTH = 16
 SAMPLING = 5
@@ -47,8 +47,7 @@ class Fingerprints:
     @classmethod
     def of(cls, sequences: Sequences, loci: Sequence[Locus], groups: Sequence[str]) -> Self:
         # A few rows at a time, so that the work stays in the processor's cache.
-        cuts = np.flatnonzero(np.diff(sequences.offsets[:-1] // _BATCH_BASES)) + 1
-        batches = (sequences.between(*rows) for rows in pairwise([0, *cuts, len(sequences)]))
+        batches = starmap(sequences.between, batch_bounds(sequences.lengths, _BATCH_BASES))
         found = [(_hash_either_strand(batch), *_sample_seeds(batch)) for batch in batches]
         hashes, seed_counts, seeds = map(np.concatenate, zip(*found, strict=True))
         return cls(

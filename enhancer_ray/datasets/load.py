@@ -16,7 +16,6 @@ from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.fingerprints import Fingerprints
 from enhancer_ray.datasets.labels import Label
-from enhancer_ray.datasets.loci import chromosome
 from enhancer_ray.datasets.negatives import with_background, with_shuffles
 from enhancer_ray.datasets.outcomes import DROPPED, Outcomes, read_outcomes
 from enhancer_ray.datasets.sources import Part, Sources, check_size, lower_case_shares
@@ -24,7 +23,7 @@ from enhancer_ray.datasets.splits import hold_out
 from enhancer_ray.datasets.window import choose_window, padding_tells, usual_length
 from enhancer_ray.dna import MIN_BASES, Sequences
 from enhancer_ray.errors import DataError, UsageError, listing
-from enhancer_ray.io.genome import Genome
+from enhancer_ray.io.genome import Genome, chromosome
 from enhancer_ray.io.inputs import Inputs
 from enhancer_ray.io.tables import MISSING
 from enhancer_ray.io.text import Source

@@ -1,10 +1,10 @@
 """Genomic coordinates of records, from their columns or their ids."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from enhancer_ray.io.bed import read_position
+from enhancer_ray.io.genome import chromosome
 from enhancer_ray.io.records import Records
 from enhancer_ray.io.tables import MISSING
 
@@ -53,13 +53,6 @@ def read_loci(records: Records) -> list[Locus]:
                 end = start + len(records.texts[row]) if end is None else end
                 loci[row] = Locus(chromosome(chrom), min(start, end), max(start, end))
     return loci
-
-
-@lru_cache(maxsize=4096)
-def chromosome(name: str) -> str:
-    """One spelling for `chr1` and `1`, and for `chrM` and `MT`."""
-    core = name.upper().removeprefix("CHR")
-    return "M" if core == "MT" else core
 
 
 def _position(records: Records, column: str, row: int) -> int | None:

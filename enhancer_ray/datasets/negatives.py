@@ -9,13 +9,13 @@ from enhancer_ray.datasets.background import Spans, find_matches
 from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.fingerprints import Fingerprints, hash_names
 from enhancer_ray.datasets.labels import Label
-from enhancer_ray.datasets.loci import UNPLACED, Locus, chromosome
+from enhancer_ray.datasets.loci import UNPLACED, Locus
 from enhancer_ray.datasets.relatives import NEIGHBOUR_GAP, find_links
 from enhancer_ray.datasets.shuffle import shuffle_dinucleotides
 from enhancer_ray.datasets.sources import lower_case_shares
 from enhancer_ray.dna import Sequences
 from enhancer_ray.errors import DataError
-from enhancer_ray.io.genome import Genome
+from enhancer_ray.io.genome import Genome, chromosome
 
 CLEARANCE = 200
 """The bases between a negative and the nearest peak, at least."""

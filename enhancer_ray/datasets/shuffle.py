@@ -1,10 +1,10 @@
 """Shuffles that keep every dinucleotide's count (Altschul and Erickson 1985)."""
 
-from itertools import pairwise
+from itertools import starmap
 
 import numpy as np
 
-from enhancer_ray.dna import UNKNOWN, Codes, Sequences
+from enhancer_ray.dna import UNKNOWN, Codes, Sequences, batch_bounds
 
 _LETTERS = UNKNOWN + 1
 _BATCH_BASES = 1 << 21
@@ -12,13 +12,9 @@ _BATCH_BASES = 1 << 21
 
 def shuffle_dinucleotides(sequences: Sequences, rng: np.random.Generator) -> Sequences:
     """One shuffle of each sequence, none of which may be empty."""
-    offsets = sequences.offsets
-    firsts = np.flatnonzero(np.diff(offsets[:-1] // _BATCH_BASES, prepend=-1))
-    shuffles = [
-        _walk(sequences.codes[offsets[a] : offsets[b]], offsets[a : b + 1] - offsets[a], rng)
-        for a, b in pairwise([*firsts, len(sequences)])
-    ]
-    return Sequences(np.concatenate(shuffles), offsets)
+    batches = starmap(sequences.between, batch_bounds(sequences.lengths, _BATCH_BASES))
+    shuffles = [_walk(batch.codes, batch.offsets, rng) for batch in batches]
+    return Sequences(np.concatenate(shuffles), sequences.offsets)
 
 
 def _walk(codes: Codes, offsets: np.ndarray, rng: np.random.Generator) -> Codes:

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.datasets.labels import ACTIVITY, Label, label_named, require_label
-from enhancer_ray.datasets.loci import Locus, chromosome, read_loci
+from enhancer_ray.datasets.loci import Locus, read_loci
 from enhancer_ray.datasets.named import NAMED_SETS
 from enhancer_ray.dna import MIN_BASES
 from enhancer_ray.errors import DataError, UsageError
-from enhancer_ray.io.genome import Genome
+from enhancer_ray.io.genome import Genome, chromosome
 from enhancer_ray.io.inputs import as_records
 from enhancer_ray.io.intervals import fetch_intervals, spans
 from enhancer_ray.io.parquet import is_parquet

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.fingerprints import hash_names
 from enhancer_ray.datasets.labels import STAGES, Label
-from enhancer_ray.datasets.loci import UNPLACED, chromosome
+from enhancer_ray.datasets.loci import UNPLACED
 from enhancer_ray.datasets.relatives import related
 from enhancer_ray.errors import DataError, listing, quote
+from enhancer_ray.io.genome import chromosome
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.datasets.adapters import Adapters
-from enhancer_ray.dna import BASES, UNKNOWN, Codes, Sequences, Windows, decode, kmers
+from enhancer_ray.dna import BASES, UNKNOWN, Codes, Sequences, Windows, batch_bounds, decode, kmers
 from enhancer_ray.io.output import Column, Table
 from enhancer_ray.io.records import Records
 from enhancer_ray.models.average import Average
@@ -47,8 +47,7 @@ class Passages:
 
     def split(self, bases: int, window: int) -> Iterator[Self]:
         """Batches with about so many `bases`, counting a short sequence as a whole `window`."""
-        cuts = np.flatnonzero(np.diff(self.sequences.lengths.clip(window).cumsum() // bases)) + 1
-        return starmap(self.between, pairwise([0, *cuts, len(self.ids)]))
+        return starmap(self.between, batch_bounds(self.sequences.lengths.clip(window), bases))
 
     def locate(self, bases: NDArray[np.intp]) -> tuple[list[str], NDArray[np.intp]]:
         """The id and the position of each index into `sequences.codes`."""

@@ -11,10 +11,10 @@ import numpy as np
 
 from enhancer_ray.errors import DataError, UsageError, quote
 from enhancer_ray.genome.tiles import Grid, Tile
-from enhancer_ray.io.bed import read_bed
 from enhancer_ray.io.bigwig import MAX_LENGTH
 from enhancer_ray.io.fasta import bases_in, open_file, read_blocks, stretches
 from enhancer_ray.io.genome import Genome
+from enhancer_ray.io.regions import read_regions
 from enhancer_ray.io.text import Source, name_of
 
 logger = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ def _in_bed(bed: Source, genome: Genome) -> Intervals:
     chosen: Intervals = defaultdict(list)
     unmatched: dict[str, None] = {}
     total = outside = 0
-    for batch in read_bed(bed):
+    for batch in read_regions(bed):
         rows = defaultdict(list)
         for chrom, *row in zip(
             batch.chroms, batch.starts.tolist(), batch.ends.tolist(), strict=True

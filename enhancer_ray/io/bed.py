@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.errors import DataError, quote
-from enhancer_ray.io.text import Source, lines_of, name_of, read_chunks
+from enhancer_ray.io.text import lines_of
 
 NO_SUMMIT = -1
 Row = tuple[str, int, int, str, int]
@@ -52,11 +52,6 @@ class Intervals:
 
     def __len__(self) -> int:
         return len(self.lines)
-
-
-def read_bed(source: Source) -> Iterator[Intervals]:
-    """Stream a file in batches. `-` is standard input."""
-    return parse_bed(read_chunks(source), name_of(source))
 
 
 def is_bed(head: str) -> bool:

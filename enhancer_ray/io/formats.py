@@ -48,4 +48,4 @@ def explain_letter(letter: str) -> str:
         return "start each FASTA header on a line of its own"
     if letter.upper() in "EFILPQ*":
         return "give DNA, not protein"
-    return "only IUPAC nucleotides are read"
+    return "only IUPAC nucleotides are read, so delete any notes, units or totals"

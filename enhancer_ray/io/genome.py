@@ -6,7 +6,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from tempfile import TemporaryFile, gettempdir
 from typing import IO, Self
@@ -87,7 +87,7 @@ class Genome:
         """The genome's own name for a contig, such as `chr1` for `1` or `chrM` for `MT`."""
         if name in self.lengths:
             return name
-        own = self._by_core.get(_core(name))
+        own = self._by_core.get(chromosome(name))
         if own and not self._has_respelt:
             self._has_respelt = True
             logger.info("Reading %s as the genome's %s, and so on.", quote(name), quote(own))
@@ -104,13 +104,15 @@ class Genome:
     def _by_core(self) -> dict[str, str | None]:
         names: dict[str, str | None] = {}
         for name in self.lengths:
-            names[_core(name)] = None if _core(name) in names else name
+            names[chromosome(name)] = None if chromosome(name) in names else name
         return names
 
 
-def _core(name: str) -> str:
-    core = name.lower().removeprefix("chr")
-    return "m" if core == "mt" else core
+@lru_cache(maxsize=4096)
+def chromosome(name: str) -> str:
+    """One spelling for `chr1` and `1`, and for `chrM` and `MT`. Model files hold its hash."""
+    core = name.upper().removeprefix("CHR")
+    return "M" if core == "MT" else core
 
 
 def _copied(blocks: Iterable[bytes], copy: IO[bytes], source: str) -> Iterator[bytes]:

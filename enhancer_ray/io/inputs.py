@@ -2,14 +2,11 @@
 
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
 from os import PathLike
 from os.path import exists
 from typing import IO, Any, NamedTuple, cast
 
-import numpy as np
-
-from enhancer_ray.dna import Sequences, is_dna
+from enhancer_ray.dna import Sequences, batch_bounds, is_dna
 from enhancer_ray.errors import DataError, UsageError, quote
 from enhancer_ray.io.genome import Genome
 from enhancer_ray.io.intervals import interval_records
@@ -30,8 +27,7 @@ class Batch(NamedTuple):
 
     def split(self, bases: int, window: int) -> Iterator["Batch"]:
         """Parts with about `bases` to score, counting a short sequence as a whole `window`."""
-        parts = np.cumsum(np.maximum(self.sequences.lengths, window)) // bases
-        for start, stop in pairwise([0, *np.flatnonzero(np.diff(parts)) + 1, len(self.ids)]):
+        for start, stop in batch_bounds(self.sequences.lengths.clip(window), bases):
             flags = {row - start: flag for row, flag in self.flags.items() if start <= row < stop}
             yield Batch(self.ids[start:stop], self.sequences.between(start, stop), flags)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from enhancer_ray.dna import MIN_BASES
+from enhancer_ray.dna import MIN_BASES, batch_bounds
 from enhancer_ray.io.bed import NO_SUMMIT, Intervals
 from enhancer_ray.io.genome import Genome
 from enhancer_ray.io.records import Records
-from enhancer_ray.io.regions import parse_regions
+from enhancer_ray.io.regions import read_regions
 from enhancer_ray.io.tables import Renames
-from enhancer_ray.io.text import Source, name_of, read_chunks
+from enhancer_ray.io.text import Source
 
 UNKNOWN_CONTIG = "contig not in the genome"
 PAST_END = "past the contig's end"
@@ -27,8 +27,7 @@ def interval_records(
     One that is not wholly within the genome is flagged, and has no bases. The columns `chrom`,
     `start` and `end` say which bases were read, in the genome's spelling.
     """
-    batches = parse_regions(read_chunks(source), name_of(source), columns or {})
-    return fetch_intervals(batches, genome, window)
+    return fetch_intervals(read_regions(source, columns), genome, window)
 
 
 def fetch_intervals(batches: Iterable[Intervals], genome: Genome, window: int) -> Iterator[Records]:
@@ -43,9 +42,8 @@ def fetch_intervals(batches: Iterable[Intervals], genome: Genome, window: int) -
         starts, ends = starts.clip(0), np.minimum(ends, limits)
         outside = intervals.ends > limits
         starts[outside], ends[outside] = intervals.starts[outside], intervals.ends[outside]
-        batch_of = np.cumsum(np.where(outside, 0, ends - starts)) // _BATCH_BASES
-        for rows in np.split(np.arange(len(intervals)), np.flatnonzero(np.diff(batch_of)) + 1):
-            part = slice(rows[0], rows[-1] + 1)
+        for bounds in batch_bounds(np.where(outside, 0, ends - starts), _BATCH_BASES):
+            part = slice(*bounds)
             flags = {
                 row: PAST_END if limits[part][row] >= 0 else UNKNOWN_CONTIG
                 for row in np.flatnonzero(outside[part]).tolist()

@@ -8,6 +8,12 @@ from enhancer_ray.errors import DataError
 from enhancer_ray.io.bed import Intervals, is_bed, parse_bed, read_interval
 from enhancer_ray.io.formats import explain_foreign
 from enhancer_ray.io.tables import PLACE, Header, Renames, find_header, read_table
+from enhancer_ray.io.text import Source, name_of, read_chunks
+
+
+def read_regions(source: Source, renames: Renames | None = None) -> Iterator[Intervals]:
+    """Stream a file in batches. `-` is standard input."""
+    return parse_regions(read_chunks(source), name_of(source), renames or {})
 
 
 def holds_regions(head: str, renames: Renames) -> bool:
@@ -26,15 +32,14 @@ def parse_regions(
     chunks, header = chain([head], chunks), _named_header(head, renames)
     if cause := explain_foreign(head):
         raise DataError(f"{source}: {cause}")
-    if header is None and is_bed(head) and (as_table or renames):
+    if header is None and not is_bed(head):
+        if head.lstrip().startswith((">", "@")) or find_header(head, renames):
+            raise DataError(f"{source}: this holds sequences, not intervals; drop -g")
+    elif header is None and (as_table or renames):
         header = _numbered_header(head, source)
         if "4" in header.cells and "4" not in renames.values():
             renames = {"id": "4", **renames}
     if header is None:
-        if not is_bed(head) and (
-            head.lstrip().startswith((">", "@")) or find_header(head, renames)
-        ):
-            raise DataError(f"{source}: this holds sequences, not intervals; drop -g")
         return parse_bed(chunks, source)
     positions = header.positions(source, renames, needs=PLACE)
     if not as_table and not renames and [positions[name] for name in PLACE] == [0, 1, 2]:

@@ -84,7 +84,7 @@ class Header:
             cause = f"no column is named '{missing}' in {listing(self.cells, 30)}"
             cure = f"say which it is, as in --column {missing}=NAME"
             if found.keys() >= {*PLACE}:
-                cure = f"give the genome of its coordinates with -g, or {cure}"
+                cure = f"give -g for a text table of coordinates, or {cure}"
             raise DataError(f"{source}: {cause}; {cure}")
         return {column: places[0] for column, places in found.items()}
 

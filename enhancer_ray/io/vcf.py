@@ -20,6 +20,8 @@ _NAMES = "CHROM, POS, ID, REF and ALT"
 _PADDING = ' "'  # Spreadsheets quote the cells that hold a comma.
 _POSITION = r"[0-9]{1,15}"
 _CELL = r'([^\t\n "]++)'
+_INTERVAL = re.compile(r"(?:(?:#|track ).*\n)*\S+\t\d+\t\d+\t\S*\t[\d.]*\d")
+"""A fifth column that is a score, where VCF has an allele."""
 _TIDY = re.compile(rf"(?m)^(?!#){_CELL}\t({_POSITION})\t{_CELL}\t{_CELL}\t{_CELL}(?:\t.*+)?\n")
 
 
@@ -58,6 +60,8 @@ def read_vcf(source: Source) -> Iterator[Alleles]:
     """Stream a file, sorted or not, about a megabyte at a time. `-` is standard input."""
     name, count = name_of(source), 0
     for chunk in read_chunks(source):
+        if not count and _INTERVAL.match(chunk):
+            raise DataError(f"{name}: this is BED, not VCF; score intervals with `predict -g`")
         # For each tidy record: the text that lay before it, then its five cells.
         pieces = _TIDY.split(chunk)
         if any(pieces[::6]):

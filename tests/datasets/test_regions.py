@@ -72,7 +72,7 @@ def test_mistakes_get_their_cure(peaks, table, tmp_path):
     with pytest.raises(er.DataError, match=r"enhancer=.*--column activity=5"):
         er.load_dataset(path, genome=genome)
     path.write_text(table.to_csv() + ",Total,,,,12\n")
-    with pytest.raises(er.DataError, match="give the genome of its coordinates with -g"):
+    with pytest.raises(er.DataError, match="give -g for a text table of coordinates"):
         er.load_dataset(path)
     with pytest.raises(er.DataError, match=r"line 32: .*delete the row"):
         er.load_dataset(path, genome=genome)

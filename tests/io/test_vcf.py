@@ -97,3 +97,11 @@ def test_the_files_of_htslib_and_the_specification(real_data):
         assert [(chrom, str(pos), ref, alt) for chrom, pos, _, ref, alt in rows] == [
             (*record[:3], alt) for record in entry["records"] for alt in record[3].split(",")
         ]
+
+
+def test_bed_is_not_taken_for_vcf(tmp_path):
+    (path := tmp_path / "a").write_text("track name=a\nchr1\t100\t300\tpeak\t0\t.\n")
+    with pytest.raises(DataError, match="this is BED"):
+        list(read_vcf(path))
+    path.write_text("chr1\t100\t300\tA\tG\n")
+    assert next(read_vcf(path)).ids == ["300"]
