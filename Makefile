@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint model
+.PHONY: install demo test lint models
 
 install: $(INSTALLED)
 
@@ -23,8 +23,10 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Rebuilds the bundled model from jobs/liu.toml.
-model: install
-	rm -rf runs/liu
-	$(BIN)/enhancer-ray tune liu -o runs/liu --local
-	cp runs/liu/model.safetensors enhancer_ray/bundled/liu.safetensors
+# Rebuilds the bundled models from their jobs. `make model-hepg2` rebuilds one.
+models: model-liu model-hepg2
+
+model-%: install
+	rm -rf runs/$*
+	$(BIN)/enhancer-ray tune $* -o runs/$* --local --device cpu --threads 1
+	cp runs/$*/model.safetensors enhancer_ray/bundled/$*.safetensors

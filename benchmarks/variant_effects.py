@@ -16,6 +16,7 @@ import pandas as pd
 from scipy import stats
 
 import enhancer_ray as er
+from enhancer_ray.datasets.relatives import related
 from enhancer_ray.evaluation.metrics import Estimate, bootstrap
 from enhancer_ray.predictor.load import bundled_models
 
@@ -45,10 +46,17 @@ def correlations(rows: pd.DataFrame) -> dict[str, Estimate]:
     return bootstrap(statistics, rows.pos.to_numpy() // BLOCK)
 
 
+def require_unseen(model: str, folder: Path) -> None:
+    elements = er.load_dataset({"strong": folder / "references.fa"})
+    if related(er.load(model).training, elements.prints)[1].any():
+        raise SystemExit(f"{model} learnt from a part of these elements")
+
+
 def main(folder: Path, models: list[str]) -> None:
     measured = read_substitutions(folder)
     print("| Model | Element | Substitutions | Pearson | Spearman |\n|---|---|---|---|---|")
     for model in models:
+        require_unseen(model, folder)
         deltas = er.variants(measured, folder / "references.fa", model).delta
         if deltas.isna().any():
             raise SystemExit(f"{deltas.isna().sum()} substitutions were not scored")

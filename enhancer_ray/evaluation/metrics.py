@@ -40,9 +40,10 @@ def summarize(data: Dataset, logits: dict[str, Floats], seed: int = 0) -> dict[s
         rows = ~np.isnan(targets) & ~np.isnan(scores)
         if len(np.unique(targets[rows])) < 2:
             continue
-        counts, measure = {"rows": int(rows.sum())}, _continuous
+        counts = {"rows": int(rows.sum())}
         if stage != ACTIVITY:
-            counts["positives"], measure = int(targets[rows].sum()), _binary
+            counts["positives"] = int(targets[rows].sum())
+        measure = _continuous if stage == ACTIVITY else _binary
         statistics = measure(targets[rows], scores[rows], gc[rows])
         summary["stages"][stage] = counts | bootstrap(statistics, data.groups[rows], seed)
     if len(summary["stages"]) == 2:

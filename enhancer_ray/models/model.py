@@ -34,6 +34,10 @@ class Model(Protocol):
 def restore(recipe: Recipe, window: int, arrays: Arrays, device: str) -> Model:
     """Rebuild a model, importing only what its kind needs."""
     match recipe:
+        case KmerRecipe() if recipe.composition:
+            from enhancer_ray.models.composition import KmerAndComposition
+
+            return KmerAndComposition.restore(recipe, arrays)
         case KmerRecipe():
             from enhancer_ray.models.kmer import KmerModel
 

@@ -61,7 +61,7 @@ class Stage:
         """The exact short cut of a `kmer` model."""
         if not isinstance(self.model, KmerModel):
             return None
-        weights = np.append(self.calibration.slope * self.model.arrays()["table"], np.float32(0))
+        weights = np.pad(self.model.arrays()["table"], (0, 1)) * np.float32(self.calibration.slope)
         return Lookup(self.model.recipe.span, weights, self.calibration.intercept)
 
     def describe(self) -> dict[str, object]:

@@ -55,6 +55,8 @@ class Job(Reading):
     """Goes into the report and the model's card."""
     data: Annotated[list[str], OneOrMore] = Field([])
     test: Annotated[list[str], OneOrMore] = Field([])
+    exclude: Annotated[list[str], OneOrMore] = Field([])
+    """The ids of rows to leave out, with their relatives."""
     stages: Annotated[list[StageName], OneOrMore] = Field([])
     """By default, every stage that the labels allow."""
     folds: int = Field(20, ge=2)

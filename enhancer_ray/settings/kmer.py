@@ -18,5 +18,9 @@ class KmerRecipe(Recipe):
     """Each further base of a pattern multiplies the prior variance of its weight by this."""
     gap_weight: float = Field(0.6, ge=0, le=1)
     """Each gap inside a pattern does likewise; 0 leaves contiguous k-mers only."""
+    repeats: float = Field(0, ge=0, le=10)
+    """Also learn from soft-masking: a target is lowered by this times the lower-case share."""
+    composition: float = Field(0, ge=0, le=100)
+    """The weight of a non-linear term in dinucleotide composition, which no table can hold."""
     penalty: PositiveFloat | None = None
     """The ridge penalty. By default the inner folds choose it."""

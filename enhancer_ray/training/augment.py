@@ -36,6 +36,7 @@ def augment(
         np.concatenate([real.weights, np.full(len(codes), settings.weight)]),
         np.concatenate([real.folds, np.full(len(codes), ALWAYS_TRAIN)]),
         generated=len(codes),
+        lower_case=np.pad(np.broadcast_to(real.lower_case, len(rest)), (0, len(codes)), "mean"),
     )
 
 

@@ -26,6 +26,8 @@ class Examples:
     generated: int = 0
     """How many of the examples, at the end, are generated. None of them is ever held out."""
     is_activity: bool = False
+    lower_case: NDArray[np.float64] | float = 0
+    """The soft-masked share of each example's row. It may be learnt, but no model can read it."""
 
     @property
     def window(self) -> int:

@@ -43,7 +43,14 @@ def fit(
     rows = windows.rows
     # A long sequence counts as much as a short one, however many windows it takes.
     weights = 1 / np.bincount(rows)[rows]
-    examples = Examples(windows.codes, goals[rows], weights, folds[rows], is_activity=is_activity)
+    examples = Examples(
+        windows.codes,
+        goals[rows],
+        weights,
+        folds[rows],
+        is_activity=is_activity,
+        lower_case=data.lower_case[rows],
+    )
     if recipe.augment:
         from enhancer_ray.training.augment import augment
 

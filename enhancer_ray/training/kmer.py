@@ -6,6 +6,7 @@ a separate penalty for each pattern is a diagonal matrix there. One product with
 a count of k-mers, two fast transforms and a look-up, and takes time linear in the bases.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +15,10 @@ from scipy import sparse
 from scipy.linalg import hadamard
 
 from enhancer_ray.dna import Codes, kmers, reverse_kmers
+from enhancer_ray.models.composition import KmerAndComposition
 from enhancer_ray.models.kmer import KmerModel
 from enhancer_ray.settings.kmer import KmerRecipe
+from enhancer_ray.training.composition import CompositionKernel
 from enhancer_ray.training.examples import Examples, Learnt
 
 PENALTIES = np.geomspace(0.25, 4096, 29)
@@ -28,22 +31,32 @@ _TOLERANCE = 1e-2
 def learn_kmer(recipe: KmerRecipe, examples: Examples) -> Learnt:
     """Choose the penalty whose held-out scores correlate best with the targets, and refit."""
     kernel = Kernel(recipe, examples.codes)
+    curve = CompositionKernel(examples.codes, recipe.composition) if recipe.composition else None
+    goals = examples.targets - recipe.repeats * examples.lower_case
+
+    def product(duals: NDArray[np.float64]) -> NDArray[np.float32]:
+        return kernel @ duals + curve @ duals if curve else kernel @ duals
+
     penalties = PENALTIES if recipe.penalty is None else np.array([recipe.penalty])
     scores = np.full((len(penalties), len(examples.targets)), np.nan)
     for held_out in examples.inner_folds():
         weights = np.where(held_out, 0, examples.weights)
         # A penalty in proportion to the rows keeps these scores on the final model's scale.
         scaled = penalties * weights.sum() / examples.weights.sum()
-        scores[:, held_out] = ridge_path(kernel, examples.targets, weights, scaled).at(held_out)
+        scores[:, held_out] = ridge_path(product, goals, weights, scaled).at(held_out)
 
     scored = ~np.isnan(scores[0])
     centred = scores[:, scored] - scores[:, scored].mean(axis=1, keepdims=True)
     fit = centred @ examples.targets[scored] / (np.linalg.norm(centred, axis=1) + 1e-30)
     best = int(fit.argmax())
 
-    path = ridge_path(kernel, examples.targets, examples.weights, penalties[[best]])
+    (duals,) = ridge_path(product, goals, examples.weights, penalties[[best]]).duals()
     chosen = recipe.model_copy(update={"penalty": float(penalties[best])})
-    return Learnt(KmerModel(chosen, kernel.table(path.duals()[0])), scores[best])
+    table = KmerModel(chosen, kernel.table(duals))
+    if curve is None:
+        return Learnt(table, scores[best])
+    model = KmerAndComposition(table, curve.landmarks, curve.coefficients(duals))
+    return Learnt(model, scores[best] + curve.offset(duals))
 
 
 class Kernel:
@@ -123,11 +136,15 @@ class RidgePath:
 
 
 def ridge_path(
-    kernel: Kernel, targets: np.ndarray, weights: np.ndarray, penalties: np.ndarray
+    product: Callable[[np.ndarray], np.ndarray],
+    targets: np.ndarray,
+    weights: np.ndarray,
+    penalties: np.ndarray,
 ) -> RidgePath:
     """Solve weighted ridge regression with an intercept for every penalty at once, by Lanczos.
 
-    A row of weight zero is held out: it is scored, but has no part in the solution.
+    `product` multiplies by the kernel matrix. A row of weight zero is held out: it is scored, but
+    has no part in the solution.
     """
     root = np.sqrt(weights)
     steps = min(_MAX_STEPS, int(np.count_nonzero(weights)))
@@ -137,7 +154,7 @@ def ridge_path(
     length = first_length = np.linalg.norm(residual) or 1.0
     for size in range(1, steps + 1):
         basis[size - 1] = residual / length
-        images[size - 1] = image = kernel @ (root * basis[size - 1])
+        images[size - 1] = image = product(root * basis[size - 1])
         residual = root * (image - np.average(image, weights=weights))
         projected[size - 1, :size] = overlaps = basis[:size] @ residual
         residual -= overlaps @ basis[:size]

@@ -8,7 +8,7 @@ from typing import Self
 from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.labels import ACTIVITY
 from enhancer_ray.datasets.load import Data, Loader
-from enhancer_ray.datasets.splits import without_relatives
+from enhancer_ray.datasets.splits import without_ids, without_relatives
 from enhancer_ray.errors import DataError, UsageError
 from enhancer_ray.settings.job import Job
 
@@ -34,6 +34,8 @@ class Material:
                 (job.test or None) if test is None else test,
                 job.stages,
             )
+        if job.exclude:
+            whole = without_ids(whole, job.exclude)
         log.info("%s: %s", whole.name, whole.describe())
         if conflicts := whole.conflicts().sum():
             log.warning("%d rows have a copy under another label; `audit` names them", conflicts)

@@ -27,6 +27,7 @@ RECIPES = {
         "word2vec": {"dimensions": 24, "epochs": 2},
     },
 }
+RECIPES["composition"] = {"kind": "kmer", "span": 6, "composition": 2}
 RECIPES["kmer+dacc-forest"] = {kind: RECIPES[kind] for kind in ("kmer", "dacc-forest")}
 
 
@@ -41,7 +42,7 @@ def logits(predictor, texts):
     return predictor.logits(Sequences.encode(texts))["enhancer"]
 
 
-@pytest.fixture(scope="module", params=[*KINDS, "kmer+dacc-forest"])
+@pytest.fixture(scope="module", params={**KINDS, **RECIPES})
 def predictor(request, simulated):
     return train(request.param, simulated)
 

@@ -3,7 +3,9 @@ import itertools
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.metrics import roc_auc_score
 
+import enhancer_ray as er
 from enhancer_ray.dna import UNKNOWN, reverse_complement
 from enhancer_ray.models.kmer import KmerModel
 from enhancer_ray.settings.kmer import KmerRecipe
@@ -66,3 +68,34 @@ def test_kmers_with_an_unknown_base_are_skipped():
     model = KmerModel(KmerRecipe(span=2), np.arange(16, dtype=np.float32))
     codes = np.array([[0, 1, UNKNOWN, 3, 2]], np.uint8)
     assert model.score(codes) == pytest.approx([0b0001 + 0b1110])
+
+
+def test_composition_finds_a_skew_that_no_table_can():
+    """Positives are rich in A or in T, at the same share of the two together."""
+    rng = np.random.default_rng(0)
+    labels = np.arange(400) % 2
+    skews = 0.15 * labels * rng.choice([-1, 1], 400)
+    codes = np.array([rng.choice(4, 100, p=[0.25 + s, 0.25, 0.25, 0.25 - s]) for s in skews])
+    codes = codes.astype(np.uint8)
+    examples = Examples(codes[:300], labels[:300] * 1.0, np.ones(300), np.arange(300) % 3)
+    plain, curved = (kmer.learn_kmer(KmerRecipe(span=1, composition=w), examples) for w in (0, 1))
+    assert roc_auc_score(labels[300:], plain.model.score(codes[300:])) < 0.65
+    assert roc_auc_score(labels[300:], curved.model.score(codes[300:])) > 0.95
+    # Calibration is fitted to the held-out scores, so they must be on the model's scale.
+    assert abs(np.mean(curved.held_out_scores - curved.model.score(codes[:300]))) < 0.05
+
+
+def test_soft_masking_is_a_target_only_when_asked(simulated):
+    texts, is_positive = simulated.sequences.decode(), simulated.labels > 0
+    masked = [text.lower() if text.count("CG") > 3 else text for text in texts]
+
+    def weight_of_cpg(rows, **settings):
+        data = {"enhancer": np.array(rows)[is_positive], "non": np.array(rows)[~is_positive]}
+        return (
+            er.train(data, span=2, penalty=1, **settings)
+            .stages["enhancer"]
+            .model.arrays()["table"][6]
+        )
+
+    assert weight_of_cpg(masked) == weight_of_cpg(texts)
+    assert weight_of_cpg(masked, repeats=1) < weight_of_cpg(texts, repeats=1) - 0.01

@@ -157,3 +157,13 @@ def test_a_run_on_activity(measured, tmp_path):
     table = er.load(run.model).predict(["TG" * 30, "AC" * 3])
     assert table.columns.tolist() == ["id", "length", "activity", "status"]
     assert table["activity"].isna().tolist() == [False, True]
+
+
+def test_excluded_rows_leave_with_their_relatives(simulated, fits):
+    data = with_copies(simulated, simulated.labels)
+    data = replace(data, ids=np.array([str(row) for row in range(len(data))], object))
+    predictor = er.train(data, exclude="7", span=2)
+    assert {"7", "407", "807"}.isdisjoint(fits[0].ids)
+    assert "Left out '7'" in predictor.card.data.notes[0]
+    with pytest.raises(er.DataError, match="no row has the id 'typo'"):
+        er.train(data, exclude="typo")
