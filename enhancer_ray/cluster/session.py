@@ -22,7 +22,10 @@ _EMBEDDED = {
     "RAY_USAGE_STATS_REPORT_URL": "off",
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "NCCL_SOCKET_IFNAME": "lo",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # A process that only waits for news of nodes.
 }
+_NO_DASHBOARD = {"RAY_API_SERVER_ADDRESS": "http://"}
+"""A URL that fails at once. Without it, Train looks for a dashboard for 12 s after every fit."""
 
 
 @contextmanager
@@ -46,7 +49,7 @@ def session(address: str | None = None, threads: int | None = None) -> Iterator[
         else:
             stack.enter_context(patch.dict(os.environ, _EMBEDDED))
             stack.enter_context(isolated())
-            with _delaying_ctrl_c():
+            with _delaying_ctrl_c(), patch.dict(os.environ, _NO_DASHBOARD):
                 ray.init("local", num_cpus=threads, include_dashboard=False, **quiet)
         yield
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from enhancer_ray.errors import DataError, UsageError
 from enhancer_ray.io.folder import Folder
+from enhancer_ray.io.text import Source
 from enhancer_ray.version import __version__
 
 FORMAT_VERSION = 1
@@ -28,7 +29,11 @@ class Run:
     """The content of `metrics.json`."""
 
     @classmethod
-    def open(cls, folder: Folder) -> "Run":
+    def open(cls, location: Folder | Source) -> "Run":
+        folder = Folder.at(str(location))
+        if not folder.exists(METRICS):
+            raise DataError(f"{folder} holds no finished run; to resume one, repeat its command")
+        _read_identity(folder)
         return cls(folder, json.loads(folder.read(METRICS)))
 
     @property
@@ -63,14 +68,19 @@ def write_json(folder: Folder, name: str, value: object) -> None:
     folder.write(name, (json.dumps(value, indent=2, allow_nan=False) + "\n").encode())
 
 
-def _require_same(folder: Folder, identity: dict[str, Any]) -> None:
+def _read_identity(folder: Folder) -> dict[str, Any]:
     try:
         manifest = json.loads(folder.read(MANIFEST))
         version, stored = manifest["format"], manifest["identity"]
-    except (LookupError, TypeError, ValueError):
+    except (FileNotFoundError, LookupError, TypeError, ValueError):
         raise DataError(f"{folder / MANIFEST} is damaged; use a new folder") from None
     if version > FORMAT_VERSION:
         raise DataError(f"{folder}: format {version} is too new; upgrade enhancer-ray")
+    return stored
+
+
+def _require_same(folder: Folder, identity: dict[str, Any]) -> None:
+    stored = _read_identity(folder)
     if changed := [key for key in identity if stored.get(key) != identity[key]]:
         raise UsageError(
             f"{folder} holds a run that differs in its {' and '.join(changed)}; use a new folder"

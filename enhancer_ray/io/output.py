@@ -26,9 +26,8 @@ _COMPRESSIONS: dict[str, Any] = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst"
 _NOT_WRITTEN = {".xlsx": ".csv", ".xls": ".csv", ".json": ".jsonl", ".zip": ".tsv.gz"}
 _FORMULA = tuple("=+-@\t\r")
 _DIGITS = 6
-_POWERS = np.array(
-    [10**exponent for exponent in range(23)], float
-)  # All that a float holds exactly.
+_POWERS = np.array([10**exponent for exponent in range(23)], float)
+"""All that a float holds exactly."""
 _ROW_GROUP_BYTES = 1 << 23
 
 
@@ -61,7 +60,8 @@ def as_frame(batches: Iterable[Table]) -> "DataFrame":
     import pandas as pd
 
     frames = [pd.DataFrame(dict(table)) for table in batches]
-    return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+    # A batch whose texts are all missing has no type of its own.
+    return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True).infer_objects()
 
 
 def rows_of(table: Table) -> list[dict[str, Any]]:

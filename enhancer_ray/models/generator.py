@@ -10,7 +10,7 @@ from enhancer_ray.datasets.labels import Label, label_named
 from enhancer_ray.dna import Codes
 from enhancer_ray.io.model_file import Arrays, Stored, read_stored, write_stored
 from enhancer_ray.io.text import Source
-from enhancer_ray.models.device import find_device, seeded
+from enhancer_ray.models.weights import weights_of, with_weights
 from enhancer_ray.models.wgan import Generator, build_generator
 from enhancer_ray.settings.gan import GanRecipe
 from enhancer_ray.settings.reading import MAX_WINDOW
@@ -32,13 +32,8 @@ class SequenceGenerator:
 
     @classmethod
     def restore(cls, recipe: GanRecipe, window: int, arrays: Arrays, device: str) -> Self:
-        with seeded(0, torch.device("cpu")):
-            network = build_generator(recipe, window)
-        try:
-            network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
-        except RuntimeError:
-            raise ValueError("its weights do not fit its settings") from None
-        return cls(recipe, window, network.to(find_device(device)))
+        network = with_weights(lambda: build_generator(recipe, window), arrays, device)
+        return cls(recipe, window, network)
 
     @classmethod
     def load(cls, source: Source, device: str = "auto") -> Self:
@@ -74,4 +69,4 @@ class SequenceGenerator:
             yield symbols[..., :4].argmax(dim=2).to(torch.uint8).cpu().numpy()
 
     def arrays(self) -> Arrays:
-        return {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
+        return weights_of(self.network)

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from enhancer_ray.dna import UNKNOWN, Codes
 from enhancer_ray.io.model_file import Arrays
-from enhancer_ray.models.device import Acceleration, find_device, seeded
+from enhancer_ray.models.device import Acceleration
+from enhancer_ray.models.weights import weights_of, with_weights
 from enhancer_ray.settings.recipe import NeuralRecipe
 
 _BATCH_BASES = 1 << 16
@@ -60,13 +61,7 @@ class NeuralModel:
     def restore(
         cls, recipe: NeuralRecipe, build: Callable[[], nn.Module], arrays: Arrays, device: str
     ) -> Self:
-        with seeded(0, torch.device("cpu")):
-            network = build()
-        try:
-            network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
-        except RuntimeError:
-            raise ValueError("its weights do not fit its settings") from None
-        return cls(recipe, network.to(find_device(device)))
+        return cls(recipe, with_weights(build, arrays, device))
 
     def score(self, codes: Codes) -> NDArray[np.float64]:
         return self.logits(torch.tensor(codes, device=self.device)).cpu().double().numpy()
@@ -88,4 +83,4 @@ class NeuralModel:
         return logits
 
     def arrays(self) -> Arrays:
-        return {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
+        return weights_of(self.network)

@@ -14,6 +14,7 @@ from enhancer_ray.dna import UNKNOWN, Codes
 from enhancer_ray.errors import DataError, TrainingError, UsageError
 from enhancer_ray.models.device import Acceleration, seeded
 from enhancer_ray.models.generator import SequenceGenerator
+from enhancer_ray.models.weights import follow
 from enhancer_ray.models.wgan import build_critic, build_generator, one_hot
 from enhancer_ray.settings.gan import GanRecipe
 from enhancer_ray.training.worker import State, Worker
@@ -131,10 +132,7 @@ class Gan:
             self.teach_critic(*batch)
         self.teach_generator(real[-1], noise[-1])
         self.steps += 1
-        rate = max(1 - self.recipe.averaging, 3 / (self.steps + 2))
-        with torch.no_grad():
-            averages: list[Tensor] = list(self.averaged.network.parameters())
-            torch._foreach_lerp_(averages, list(self.generator.parameters()), rate)
+        follow(self.averaged.network, self.generator, self.recipe.averaging, self.steps)
 
     def critic_loss(self, codes: Tensor, fake: Tensor, blend: Tensor) -> Tensor:
         """This worker's part of the batch's loss."""

@@ -24,6 +24,8 @@ from enhancer_ray.training.examples import Examples, Learnt
 PENALTIES = np.geomspace(0.25, 4096, 29)
 """Relative to a kernel whose diagonal is about 1."""
 
+_ENOUGH_HELD_OUT = 5000
+"""Examples on each side of the mean target. More would hardly move the penalty or calibration."""
 _MAX_STEPS = 100
 _TOLERANCE = 1e-2
 
@@ -39,13 +41,16 @@ def learn_kmer(recipe: KmerRecipe, examples: Examples) -> Learnt:
 
     penalties = PENALTIES if recipe.penalty is None else np.array([recipe.penalty])
     scores = np.full((len(penalties), len(examples.targets)), np.nan)
+    is_high = examples.targets > examples.targets.mean()
     for held_out in examples.inner_folds():
         weights = np.where(held_out, 0, examples.weights)
         # A penalty in proportion to the rows keeps these scores on the final model's scale.
         scaled = penalties * weights.sum() / examples.weights.sum()
         scores[:, held_out] = ridge_path(product, goals, weights, scaled).at(held_out)
+        scored = ~np.isnan(scores[0])
+        if np.bincount(is_high[scored], minlength=2).min() >= _ENOUGH_HELD_OUT:
+            break
 
-    scored = ~np.isnan(scores[0])
     centred = scores[:, scored] - scores[:, scored].mean(axis=1, keepdims=True)
     fit = centred @ examples.targets[scored] / (np.linalg.norm(centred, axis=1) + 1e-30)
     best = int(fit.argmax())

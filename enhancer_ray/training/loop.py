@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from enhancer_ray.errors import TrainingError, UsageError
 from enhancer_ray.models.device import Acceleration, seeded
 from enhancer_ray.models.neural import NeuralModel, other_strand
+from enhancer_ray.models.weights import follow
 from enhancer_ray.settings.recipe import NeuralRecipe
 from enhancer_ray.training.examples import Epoch, Examples, Learnt
 from enhancer_ray.training.worker import State, Worker
@@ -126,11 +127,7 @@ class Trainer:
         (loss * self.worker.world_size + self._penalty() / len(self.targets)).backward()
         self.optimizer.step()
         self.steps += 1
-        # The average starts out quick, so that it soon forgets the initial weights.
-        rate = max(1 - self.recipe.averaging, 3 / (self.steps + 2))
-        with torch.no_grad():
-            averages: list[Tensor] = list(self.averaged.network.parameters())
-            torch._foreach_lerp_(averages, list(self.network.parameters()), rate)
+        follow(self.averaged.network, self.network, self.recipe.averaging, self.steps)
         return loss.detach()
 
     def logits(self, rows: np.ndarray) -> Tensor:

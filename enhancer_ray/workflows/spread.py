@@ -69,8 +69,9 @@ def _cores() -> int:
 
 
 def _is_on_gpu(predictor: Predictor) -> bool:
-    devices = (getattr(stage.model, "device", "cpu") for stage in predictor.stages.values())
-    return any(str(device) != "cpu" for device in devices)
+    models = (stage.model for stage in predictor.stages.values())
+    members = (member for model in models for member in getattr(model, "members", [model]))
+    return any(str(getattr(member, "device", "cpu")) != "cpu" for member in members)
 
 
 @contextmanager

@@ -41,11 +41,11 @@ def test_ray_still_has_the_private_name(name):
         pytest.fail(f"Ray {ray.__version__} has no {name}; mend {INTERNALS.name}")
 
 
-def test_serve_still_reads_the_switches_that_we_set():
-    ours = [ROOT / "serve_app/config.yaml", ROOT / "enhancer_ray/cluster/serve.py"]
-    theirs = (Path(ray.__file__).parent / "serve/_private").glob("*.py")
+def test_ray_still_reads_the_switches_that_we_set():
+    ours = [ROOT / "serve_app/config.yaml", *INTERNALS.parent.glob("*.py")]
+    theirs = Path(ray.__file__).parent.rglob("*.py")
     used, read = (
-        {name for path in paths for name in re.findall(r"RAY_SERVE_\w+", path.read_text())}
+        {name for path in paths for name in re.findall(rb"\bRAY_\w+", path.read_bytes())}
         for paths in (ours, theirs)
     )
     assert set() < used <= read
