@@ -52,15 +52,18 @@ def hepg2() -> None:
     is_reserved = np.array([zlib.crc32(element) % 5 == 0 for element in elements])
     rest, test = data.select(~is_reserved), data.select(is_reserved)
 
-    def trained(kind: str) -> dict[str, Any]:
-        return er.train(rest, test=test, kind=kind, local=True, device="cpu").card.metrics
+    def single(**settings: Any) -> dict[str, Any]:
+        return er.train(rest, test=test, local=True, device="cpu", **settings).card.metrics
+
+    def averaged(**settings: Any) -> dict[str, Any]:
+        return cross_validate(rest, test=test, folds=6, average_folds=True, **settings)
 
     recipes = {
-        "`kmer`": lambda: trained("kmer"),
-        "`cnn`": lambda: trained("cnn"),
-        "`cnn`, the average of 8 folds on Ray": lambda: cross_validate(
-            rest, test=test, kind="cnn", folds=8, average_folds=True
-        ),
+        "`kmer`": lambda: single(kind="kmer"),
+        "`cnn`": lambda: single(kind="cnn"),
+        "`cnn`, oriented": lambda: single(kind="cnn", oriented=True),
+        "`cnn`, the average of 6 folds": lambda: averaged(kind="cnn"),
+        "The same, oriented": lambda: averaged(kind="cnn", oriented=True),
     }
     keys = ["pearson", "spearman", "pearson_gc_alone"]
     print_header("Model", "Rows", *map(METRIC_TITLES.get, keys), "Seconds")

@@ -1,4 +1,4 @@
-"""A compact convolutional network, which by its build gives both strands the same score."""
+"""A compact convolutional network. Unless oriented, by its build it scores both strands alike."""
 
 import math
 
@@ -29,6 +29,7 @@ class Cnn(nn.Module):
         self.head = nn.Sequential(
             nn.Linear(recipe.width, 2 * recipe.width), nn.SiLU(), nn.Linear(2 * recipe.width, 1)
         )
+        self.tilt = nn.Parameter(torch.zeros(1)) if recipe.oriented else None
 
     def forward(self, codes: Tensor) -> Tensor:
         length = codes.shape[1]
@@ -44,7 +45,7 @@ class Cnn(nn.Module):
 
     def read(self, odds: Tensor, known: Tensor) -> Tensor:
         """The score, from the odds in each bin."""
-        states = self.relate(self.embed(odds, known), known)
+        states = self.relate(self.embed(odds, known)) * self.weigh(known)
         with torch.autocast(odds.device.type, enabled=False):  # Scores need float32's precision.
             return self.head(states.mean(1)).squeeze(1)
 
@@ -59,9 +60,16 @@ class Cnn(nn.Module):
         """Each bin's state, from its own odds."""
         return self.mix(self.dropout((_SATURATION * torch.log1p(odds / _SATURATION) - 1) * known))
 
-    def relate(self, states: Tensor, known: Tensor) -> Tensor:
+    def relate(self, states: Tensor) -> Tensor:
         """Each bin's state in the light of its neighbours."""
-        return F.silu(self.blocks(states)) * known
+        return F.silu(self.blocks(states))
+
+    def weigh(self, known: Tensor) -> Tensor:
+        """Each bin's say in the score. In a reporter, the end nearer the promoter has more."""
+        if self.tilt is None:
+            return known
+        places = torch.linspace(-1, 1, known.shape[1], device=known.device)
+        return known * (1 + self.tilt * places[:, None])
 
     def penalty(self) -> Tensor:
         """Added once to the loss summed over all rows, so that more data outweighs it."""

@@ -37,10 +37,11 @@ def substitute(model: Model, codes: Codes) -> NDArray[np.float64] | None:
 
     all_sites = network.motifs.odds(padded).view(len(codes), len(bins), 2 * pool, -1)
     all_states = network.embed(network.motifs(padded, pool), knowns)
-    totals = network.relate(all_states, knowns).sum(1)
+    all_weights = network.weigh(knowns)
+    totals = (network.relate(all_states) * all_weights).sum(1)
     changes = []
-    rows = zip(padded, knowns, all_sites, all_states, totals, strict=True)
-    for row, known, sites, states, total in rows:
+    rows = zip(padded, knowns, all_sites, all_states, all_weights, totals, strict=True)
+    for row, known, sites, states, weights, total in rows:
         # For every base that could be there, and then for the one that is.
         odds = (sites.permute(2, 0, 1) @ factors).permute(0, 2, 3, 1).unflatten(2, (pool, 4, 3))
         bases = (row.view(-1, pool)[sources] & 3).long()
@@ -49,8 +50,8 @@ def substitute(model: Model, codes: Codes) -> NDArray[np.float64] | None:
         # Each stretch as it is, then with each substitution in its bin.
         copies = states[stretches][:, None].repeat(1, 1 + 3 * pool, 1, 1)
         copies[sources, 1:, places] = network.embed(odds.flatten(1, 2), known[targets, None])
-        weights = known[stretches].repeat_interleave(1 + 3 * pool, dim=0)
-        sums = network.relate(copies.flatten(0, 1), weights).sum(1).unflatten(0, (len(bins), -1))
+        related = network.relate(copies.flatten(0, 1)).view_as(copies)
+        sums = (related * weights[stretches][:, None]).sum(2)
         scores = network.head((total + (sums - sums[:, :1])) / len(bins))
         changes.append((scores[:, 1:] - scores[:, :1]).view(-1, 3))
     margin = (padded.shape[1] - codes.shape[1]) // 2

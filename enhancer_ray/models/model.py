@@ -23,8 +23,8 @@ class Model(Protocol):
     def score(self, codes: Codes) -> NDArray[np.float64]:
         """One score for each row of `codes`, of shape (rows, window), with bounded memory.
 
-        Higher means enhancer, strong or more active. A row's score depends on no other row, is the
-        same for both strands, and ignores the k-mers that hold an unknown base.
+        Higher means enhancer, strong or more active. A row's score depends on no other row, and
+        ignores the k-mers that hold an unknown base. Only an `oriented` cnn tells strands apart.
         """
 
     def arrays(self) -> Arrays:

@@ -45,7 +45,7 @@ class NeuralModel:
         self.network = network.eval().requires_grad_(False)
         self.device = next(network.parameters()).device
         self.acceleration = acceleration or Acceleration.suited_to(network, self.device)
-        self._is_symmetric = getattr(network, "reads_both_strands", False)
+        self._reads_both = getattr(network, "reads_both_strands", False)
         self._forward, self._batch_bases = self._choose_forward()
 
     def _choose_forward(self) -> tuple[Callable[[Tensor], Tensor], int]:
@@ -77,7 +77,7 @@ class NeuralModel:
             if self.acceleration != Acceleration():
                 # One shape means one compilation, and the same rounding whatever the batch.
                 batch = F.pad(batch, (0, 0, 0, size - rows))
-            strands = [batch] if self._is_symmetric else [batch, other_strand(batch)]
+            strands = [batch] if self._reads_both else [batch, other_strand(batch)]
             scores = self._forward(torch.cat(strands)).view(len(strands), -1)
             logits[start : start + rows] = scores.mean(dim=0)[:rows]
         return logits

@@ -29,11 +29,14 @@ class CnnRecipe(NeuralRecipe):
     """The strength of a prior that keeps each motif to the few positions that it needs."""
     shift: NonNegativeInt = 20
     """In training, each row is rotated by up to this many bases."""
+    oriented: bool = False
+    """Learn how much more one end counts than the other, and score only the strand as given."""
     dropout: Share = 0.1
     inner_folds: int = Field(12, ge=2)
     learning_rate: PositiveFloat = 5e-3
     weight_decay: NonNegativeFloat = 0.3
     averaging: Share = 0.998
+    flip_strands: bool = False
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"cpu": _CPU, "gpu": _GPU}
 

@@ -69,7 +69,7 @@ class NeuralRecipe(Recipe):
     averaging: Share = 0.97
     """The decay of the moving average of weights that is validated and kept; 0 turns it off."""
     flip_strands: bool = True
-    """Train on a random strand of each row. Scores always average the two."""
+    """Train on a random strand of each row."""
 
     @property
     def neural(self) -> bool:

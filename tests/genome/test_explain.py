@@ -73,7 +73,13 @@ def test_an_effect_is_the_mutants_score_less_the_sequences(kind):
 
 @pytest.mark.parametrize(
     "sizes",
-    [{}, {"depth": 0}, {"depth": 2, "pool": 3, "motif_length": 15}, {"motif_length": 51}],
+    [
+        {},
+        {"depth": 0},
+        {"depth": 2, "pool": 3, "motif_length": 15},
+        {"motif_length": 51},
+        {"oriented": True},
+    ],
     ids=str,
 )
 def test_the_short_cut_of_a_cnn_is_exact(sizes):
@@ -81,6 +87,8 @@ def test_the_short_cut_of_a_cnn_is_exact(sizes):
     with seeded(0, torch.device("cpu")):
         network = Cnn(recipe)
         torch.nn.init.normal_(network.motifs.bias)
+    if recipe.oriented:
+        torch.nn.init.constant_(network.tilt, 0.5)
     stage = Stage(NeuralModel(recipe, network), Calibration(slope=10, intercept=1))
     predictor, text = replace(er.load(), stages={"activity": stage}), dna(90) + "N" + dna(109)
     expected = in_full(predictor, "activity", text)

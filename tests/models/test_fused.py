@@ -31,6 +31,7 @@ def build(kind, **settings):
     ("kind", "settings"),
     [
         ("cnn", {}),
+        ("cnn", {"oriented": True}),
         ("cnn", {"motifs": 5, "motif_length": 9, "pool": 1, "depth": 0}),
         ("cnn", {"motifs": 9, "motif_length": 51, "pool": 5}),
         ("transformer", {}),

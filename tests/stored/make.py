@@ -17,6 +17,7 @@ MODELS = {
     "transformer": {"k": 3, "depth": 1, **NETWORK},
     "bilstm": {"projection": 4, "word2vec": {"dimensions": 8}, **NETWORK},
     "dacc-forest": {"properties": "Twist,Tilt", "lag": 2, "rounds": 0, "trees": 8},
+    "oriented": {"kind": "cnn", "motifs": 4, "oriented": True, **NETWORK},
     "paper": {"kind": "transformer", "preset": "paper", "k": 3, "depth": 1, **NETWORK},
     "composition": {"kind": "kmer", "span": 3, "composition": 1},
     "activity": {
