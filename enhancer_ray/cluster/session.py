@@ -44,13 +44,15 @@ def session(address: str | None = None, threads: int | None = None) -> Iterator[
         stack.enter_context(keeping_signal_handlers())
         stack.enter_context(notices_on_stderr())
         stack.callback(ray.shutdown)
-        if address and address != "local":
-            _join(address, quiet)
-        else:
-            stack.enter_context(patch.dict(os.environ, _EMBEDDED))
-            stack.enter_context(isolated())
-            with _delaying_ctrl_c(), patch.dict(os.environ, _NO_DASHBOARD):
-                ray.init("local", num_cpus=threads, include_dashboard=False, **quiet)
+        # Ray's own answer to SIGTERM is to kill its processes under us, and to dump a stack.
+        with keeping_signal_handlers():
+            if address and address != "local":
+                _join(address, quiet)
+            else:
+                stack.enter_context(patch.dict(os.environ, _EMBEDDED))
+                stack.enter_context(isolated())
+                with _delaying_ctrl_c(), patch.dict(os.environ, _NO_DASHBOARD):
+                    ray.init("local", num_cpus=threads, include_dashboard=False, **quiet)
         yield
 
 

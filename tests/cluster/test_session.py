@@ -27,7 +27,17 @@ def family(process):
     return found
 
 
-def test_embedded_ray_is_private_quiet_and_gone_after_ctrl_c(table, tmp_path):
+@pytest.mark.parametrize(
+    ("send", "number", "statuses", "said"),
+    [
+        (os.killpg, signal.SIGINT, [130], ["Interrupted."]),
+        (os.kill, signal.SIGTERM, [143, 1], []),  # Ray turns an exit within its calls into 1.
+    ],
+    ids=["ctrl-c", "sigterm"],
+)
+def test_embedded_ray_is_private_quiet_and_gone_after_a_signal(
+    table, tmp_path, send, number, statuses, said
+):
     """Ray's safeguards are taken out of the environment, to show that we set them ourselves.
 
     The home folder holds the file that stops Ray's probe of cloud metadata, so that even a failure
@@ -55,7 +65,7 @@ def test_embedded_ray_is_private_quiet_and_gone_after_ctrl_c(table, tmp_path):
             inherited = raylet.environ()
             sockets = [c for p in [process, *children] for c in p.net_connections()]
         finally:
-            os.killpg(process.pid, signal.SIGINT)
+            send(process.pid, number)
         output = process.stdout.read()
 
     assert not any("dashboard/dashboard.py" in line for line in children.values())
@@ -67,9 +77,9 @@ def test_embedded_ray_is_private_quiet_and_gone_after_ctrl_c(table, tmp_path):
     assert {"127.0.0.1"} <= addresses <= {"127.0.0.1", "::1"}
     assert (tmp_path / ".ray/auth_token").exists()
 
-    assert process.returncode == 130
+    assert process.returncode in statuses
     others = [line for line in output.splitlines() if not line.startswith(("data.csv", "Trials"))]
-    assert [line for line in others if "new authentication token" not in line] == ["Interrupted."]
+    assert [line for line in others if "new authentication token" not in line] == said
     _, alive = psutil.wait_procs(children, timeout=20)
     assert [children[p] for p in alive if p.status() != psutil.STATUS_ZOMBIE] == []
 
