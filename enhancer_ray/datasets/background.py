@@ -115,7 +115,7 @@ def _batches(
 ) -> Iterator[tuple[int, NDArray[np.uint8]]]:
     """Pieces of the line of blocks: where each starts, and its bases' flags."""
     for first, last in batch_bounds(np.diff(bounds), _BATCH_BASES):
-        text = b"N".join([*(genome.fetch(*block) for block in blocks[first:last]), b""])
+        text = b"N".join([*genome.fetch_all(*zip(*blocks[first:last], strict=True)), b""])
         yield bounds[first], np.frombuffer(text.translate(_FLAGS), np.uint8)
 
 

@@ -67,7 +67,7 @@ def with_background(
             "give the whole genome, or use --negatives shuffle"
         )
     places = matches.values()
-    texts = [genome.fetch(*place).decode() for place in places]
+    texts = [bases.decode() for bases in genome.fetch_all(*zip(*places, strict=True))]
     sequences, lower_case = Sequences.encode(texts), lower_case_shares(texts)
     ids = [f"{contig}:{start + 1}-{end}" for contig, start, end in places]
     loci = [Locus(chromosome(contig), start, end) for contig, start, end in places]
@@ -122,12 +122,12 @@ def _repeat_content(
     if peaks.lower_case.any() and peaks.lower_case.min() < 1:
         return peaks.lower_case
     names, prints = {int(h): name for name, h in contigs.items()}, peaks.prints
-    texts = []
-    for chrom, start, end in zip(prints.chroms.tolist(), prints.starts, prints.ends, strict=True):
-        if chrom not in names or not 0 <= start <= end <= genome.lengths[names[chrom]]:
-            return None
-        texts.append(genome.fetch(names[chrom], start, end).decode("latin-1"))
-    shares = lower_case_shares(texts)
+    try:
+        homes = [names[chrom] for chrom in prints.chroms.tolist()]
+        found = genome.fetch_all(homes, prints.starts, prints.ends)
+    except LookupError:  # A peak has no place in this genome.
+        return None
+    shares = lower_case_shares(bases.decode() for bases in found)
     return shares if shares.any() else None
 
 

@@ -18,7 +18,7 @@ from enhancer_ray.datasets.named import NAMED_SETS
 from enhancer_ray.dna import MIN_BASES
 from enhancer_ray.errors import DataError, UsageError
 from enhancer_ray.io.genome import Genome, chromosome
-from enhancer_ray.io.inputs import as_records
+from enhancer_ray.io.inputs import as_records, as_text
 from enhancer_ray.io.intervals import fetch_intervals, spans
 from enhancer_ray.io.parquet import is_parquet
 from enhancer_ray.io.records import Records, read_records
@@ -99,8 +99,8 @@ class Sources:
         if _is_file(inputs):
             return self._file(label, inputs)
         is_frame = hasattr(inputs, "columns") and hasattr(inputs, "to_csv")
-        if self._genome and is_frame and holds_regions(_as_text(inputs[:5]), self._columns):
-            return self._intervals(label, iter([_as_text(inputs)]), "DataFrame", self._genome())
+        if self._genome and is_frame and holds_regions(as_text(inputs[:5]), self._columns):
+            return self._intervals(label, iter([as_text(inputs)]), "DataFrame", self._genome())
         return self._part(label, as_records(inputs, self._columns))
 
     def _file(self, label: Label | None, source: Source) -> Part:
@@ -168,10 +168,6 @@ def _select(records: Records, keep: NDArray[np.bool_]) -> Records:
     return Records(
         records.source, kept(records.ids), kept(records.texts), kept(records.lines), columns
     )
-
-
-def _as_text(frame: Any) -> str:
-    return frame.to_csv(sep="\t", index=False, lineterminator="\n")
 
 
 def _is_file(given: Any) -> bool:

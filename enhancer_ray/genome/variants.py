@@ -107,21 +107,24 @@ def place(alleles: Alleles, genome: Genome, window: int) -> Placed:
     firsts = np.flatnonzero(is_first)
     lows, highs = lows[firsts], np.maximum.reduceat(highs, firsts)
     owners = [contigs[number] for number in numbers[rows[firsts]].tolist()]
-    bases = _fetch(genome, list(zip(owners, lows.tolist(), highs.tolist(), strict=True)))
+    bases = _fetch(genome, owners, lows, highs, sizes[rows[firsts]])
     starts = np.zeros(len(alleles), np.intp)
     starts[rows] = before[rows] + (bases.offsets[:-1] - lows)[np.cumsum(is_first) - 1]
     return Placed(alleles, statuses, starts, before, sizes - ends, bases.codes)
 
 
-def _fetch(genome: Genome, stretches: list[tuple[str, int, int]]) -> Sequences:
-    texts = []
-    for contig, start, end in stretches:
-        bases = genome.fetch(contig, max(start, 0), min(end, genome.lengths[contig]))
-        texts.append(("N" * -start + bases.decode()).ljust(end - start, "N"))
+def _fetch(
+    genome: Genome, contigs: list[str], starts: Indices, ends: Indices, sizes: Indices
+) -> Sequences:
+    found = genome.fetch_all(contigs, starts.clip(0), np.minimum(ends, sizes))
+    texts = [
+        ("N" * -start + bases.decode()).ljust(end - start, "N")
+        for bases, start, end in zip(found, starts.tolist(), ends.tolist(), strict=True)
+    ]
     try:
         return Sequences.encode(texts)
     except NotDnaError as error:
-        check_dna(genome.source, *stretches[error.row][:2], texts[error.row].encode())
+        check_dna(genome.source, contigs[error.row], starts[error.row], texts[error.row].encode())
         raise
 
 

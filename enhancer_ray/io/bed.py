@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.errors import DataError, quote
+from enhancer_ray.io.tables import MISSING
 from enhancer_ray.io.text import lines_of
 
 NO_SUMMIT = -1
@@ -22,7 +23,9 @@ _SKIPPED = re.compile(r'[\s,;"]*(#|(track|browser)\s|$)')
 _NUMBER = r"""["']?-?\d[\d.,eE+'\xa0\u202f]{0,20}?"?"""
 _GAP = r"\s{0,40}"
 _ROW = re.compile(rf"\s*[^\s>@,;]+ ?([\t,; ]){_GAP}{_NUMBER}{_GAP}\1{_GAP}{_NUMBER}{_GAP}(\1|$)")
-_NO_OFFSET = re.compile(r"-1([.,]0+)?|\.?|NA")
+_CONTIG = re.compile(r'"?(chr(\d+[LR]?|[IVXYMWZ]+|MT)(_\w+)?|\d{1,2}|[XY]|MT)"?', re.IGNORECASE)
+_STATISTIC = re.compile(r"-?([\d.,]+(e[-+]?\d+)?|inf|nan)", re.IGNORECASE)
+_NO_OFFSET = re.compile(r"-1([.,]0+)?")
 _TIDY_START = r'(?m)^(?!track\t|browser\t)([^\s"#,;]++)\t([0-9]{1,12})\t([0-9]{1,12})'
 _TIDY_BED = re.compile(_TIDY_START + r'(?:\t([^\s"]++)(?:\t[^\n"]*+)?)?()\n')
 _TIDY_PEAK = re.compile(_TIDY_START + r'\t([^\s"]++)(?:\t[^\s"]++){5}\t(-1|[0-9]{1,12})\n')
@@ -61,6 +64,11 @@ def is_bed(head: str) -> bool:
     """
     lines = [line for _, line in islice(_content(head), _HEADER_LINES)]
     return any(map(_ROW.match, lines)) and not lines[0].startswith((">", "@"))
+
+
+def has_summits(head: str) -> bool:
+    """Whether BED that starts with `head` is narrowPeak."""
+    return bool((dialect := _dialect(head)) and dialect.has_summits)
 
 
 def parse_bed(chunks: Iterable[str], source: str) -> Iterator[Intervals]:
@@ -102,16 +110,17 @@ def _dialect(chunk: str) -> _Dialect | None:
     gap = match[1] if (match := _ROW.match(head[first])) else " "
     delimiter = gap if gap in ",;" else None
     # What stands above the first interval is a title or a header row, unless it is a faulty one.
-    headings = {
-        line
-        for line in head[:first]
-        if not any(re.fullmatch(_NUMBER, cell.strip()) for cell in line.split(gap)[1:])
-    }
+    headings = {line for line in head[:first] if not _is_row(line.split(gap))}
     try:
-        has_summits = _is_narrow_peak(_cells(head[first].strip(), delimiter))
+        is_narrow = _is_narrow_peak(_cells(head[first].strip(), delimiter))
     except csv.Error:  # The row is refused in its turn.
-        has_summits = False
-    return _Dialect(delimiter, headings, has_summits)
+        is_narrow = False
+    return _Dialect(delimiter, headings, is_narrow)
+
+
+def _is_row(cells: list[str]) -> bool:
+    contig, *others = map(str.strip, cells)
+    return bool(_CONTIG.fullmatch(contig)) or any(re.fullmatch(_NUMBER, cell) for cell in others)
 
 
 def _tidy(chunk: str, first: int, dialect: _Dialect, source: str) -> Intervals | None:
@@ -139,7 +148,7 @@ def _untidy(chunk: str, first: int, dialect: _Dialect, source: str) -> Intervals
         if line not in dialect.headings:
             try:
                 cells = _cells(line.strip(), dialect.delimiter)
-                rows[number] = read_interval(cells, dialect.has_summits)
+                rows[number] = read_interval(cells, "".join(cells[9:10]) * dialect.has_summits)
             except (ValueError, csv.Error) as error:
                 raise DataError.at(source, number, str(error)) from None
     return Intervals.of_rows(source, rows.values(), list(rows)) if rows else None
@@ -161,20 +170,21 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def read_interval(cells: list[str], has_summits: bool) -> Row:
-    """Raises `ValueError`."""
+def read_interval(cells: list[str], offset: str) -> Row:
+    """From the first four columns of BED, and the summit's `offset` if any. Raises `ValueError`."""
     if len(cells) < 3 or not cells[0]:
-        raise ValueError(f"{quote(' '.join(cells))} is not BED; write a contig, a start and an end")
+        shown = quote(" ".join(filter(None, cells)))
+        raise ValueError(f"{shown} is not BED; write a contig, a start and an end")
     chrom, start, end = cells[0], read_position(cells[1]), read_position(cells[2])
     if end < start:
         raise ValueError(f"the end, {end}, is before the start, {start}; swap them")
     name = _name(cells[3] if cells[3:] else None, chrom, start, end)
     summit = NO_SUMMIT
-    if has_summits and cells[9:] and not _NO_OFFSET.fullmatch(cells[9]):
-        summit = start + read_position(cells[9])
+    if offset.upper() not in MISSING and not _NO_OFFSET.fullmatch(offset):
+        summit = start + read_position(offset)
         if summit > end:
             raise ValueError(
-                f"the summit lies {cells[9]} bases into a peak of {end - start}; mend column 10, "
+                f"the summit lies {offset} bases into a peak of {end - start}; mend column 10, "
                 "or keep only the first six columns"
             )
     return chrom, start, end, name, summit
@@ -184,7 +194,7 @@ def _is_narrow_peak(cells: list[str]) -> bool:
     """Whether column 10 is a summit. In plain BED it counts blocks, after a thick part's bounds."""
     if len(cells) < 10 or cells[5] not in ("+", "-", ".", "*", ""):
         return False
-    if not all(re.fullmatch(r"-?[\d.,]+(e[-+]?\d+)?|inf|na|\.", c, re.I) for c in cells[6:10]):
+    if not all(_STATISTIC.fullmatch(cell) or cell.upper() in MISSING for cell in cells[6:10]):
         return False
     if cells[11:] and re.fullmatch(r"0(,\d+)*,?", cells[11]):
         return False

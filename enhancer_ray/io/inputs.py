@@ -9,8 +9,9 @@ from typing import IO, Any, NamedTuple, cast
 from enhancer_ray.dna import Sequences, batch_bounds, is_dna
 from enhancer_ray.errors import DataError, UsageError, quote
 from enhancer_ray.io.genome import Genome
-from enhancer_ray.io.intervals import interval_records
+from enhancer_ray.io.intervals import fetch_intervals
 from enhancer_ray.io.records import Records, name_rows, parse_records, read_records
+from enhancer_ray.io.regions import parse_regions, read_regions
 from enhancer_ray.io.tables import Header, Renames, batch_rows
 from enhancer_ray.io.text import Source
 
@@ -51,11 +52,19 @@ def _encode(records: Records) -> Batch:
 def from_bed(
     source: Inputs, genome: Source, window: int, columns: Renames | None = None
 ) -> Iterator[Records]:
-    """The bases of a BED file's intervals."""
-    if not isinstance(source, str | PathLike):
-        raise UsageError("with a genome, give the path of a BED file")
+    """The bases of the intervals in a BED file, a table or a DataFrame."""
+    if isinstance(source, str | PathLike):
+        intervals = read_regions(source, columns)
+    elif hasattr(source, "columns") and hasattr(source, "to_csv"):
+        intervals = parse_regions(iter([as_text(source)]), "DataFrame", columns or {})
+    else:
+        raise UsageError("with a genome, give the path of a BED file, or a pandas DataFrame")
     with Genome.open(genome) as opened:
-        yield from interval_records(source, opened, window, columns)
+        yield from fetch_intervals(intervals, opened, window)
+
+
+def as_text(frame: Any) -> str:
+    return frame.to_csv(sep="\t", index=False, lineterminator="\n")
 
 
 def as_records(inputs: Inputs, columns: Renames | None = None) -> Iterator[Records]:

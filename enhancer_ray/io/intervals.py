@@ -1,17 +1,16 @@
 """The bases of BED intervals, read from a genome."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from enhancer_ray.dna import MIN_BASES, batch_bounds
+from enhancer_ray.dna import MIN_BASES, batch_bounds, offsets_of
 from enhancer_ray.io.bed import NO_SUMMIT, Intervals
 from enhancer_ray.io.genome import Genome
 from enhancer_ray.io.records import Records
-from enhancer_ray.io.regions import read_regions
-from enhancer_ray.io.tables import Renames
-from enhancer_ray.io.text import Source
+from enhancer_ray.io.spans import Texts
 
 UNKNOWN_CONTIG = "contig not in the genome"
 PAST_END = "past the contig's end"
@@ -19,18 +18,12 @@ PAST_END = "past the contig's end"
 _BATCH_BASES = 1 << 20
 
 
-def interval_records(
-    source: Source, genome: Genome, window: int, columns: Renames | None = None
-) -> Iterator[Records]:
-    """A record for each interval of BED or a table, on the forward strand; see `spans`.
+def fetch_intervals(batches: Iterable[Intervals], genome: Genome, window: int) -> Iterator[Records]:
+    """A record for each interval, on the forward strand; see `spans`.
 
     One that is not wholly within the genome is flagged, and has no bases. The columns `chrom`,
     `start` and `end` say which bases were read, in the genome's spelling.
     """
-    return fetch_intervals(read_regions(source, columns), genome, window)
-
-
-def fetch_intervals(batches: Iterable[Intervals], genome: Genome, window: int) -> Iterator[Records]:
     matched = False
     for intervals in batches:
         spellings = {name: genome.spelling(name) for name in dict.fromkeys(intervals.chroms)}
@@ -42,17 +35,17 @@ def fetch_intervals(batches: Iterable[Intervals], genome: Genome, window: int) -
         starts, ends = starts.clip(0), np.minimum(ends, limits)
         outside = intervals.ends > limits
         starts[outside], ends[outside] = intervals.starts[outside], intervals.ends[outside]
-        for bounds in batch_bounds(np.where(outside, 0, ends - starts), _BATCH_BASES):
+        lengths = np.where(outside, 0, ends - starts)
+        for bounds in batch_bounds(lengths, _BATCH_BASES):
             part = slice(*bounds)
             flags = {
                 row: PAST_END if limits[part][row] >= 0 else UNKNOWN_CONTIG
                 for row in np.flatnonzero(outside[part]).tolist()
             }
-            places = zip(chroms[part], starts[part].tolist(), ends[part].tolist(), strict=True)
-            texts = [
-                "" if row in flags else genome.fetch(*place).decode("latin-1")
-                for row, place in enumerate(places)
-            ]
+            inside = ~outside[part]
+            contigs = list(compress(chroms[part], inside.tolist()))
+            bases = genome.fetch_all(contigs, starts[part][inside], ends[part][inside])
+            texts = Texts(b"".join(bases), offsets_of(lengths[part]))
             columns: dict[str, Sequence[str]] = {
                 **{name: cells[part] for name, cells in intervals.columns.items()},
                 "chrom": chroms[part],

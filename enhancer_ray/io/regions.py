@@ -1,14 +1,20 @@
 """Intervals from BED, or from any table with the columns `chrom`, `start` and `end`."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+from enhancer_ray.dna import LETTERS, MIN_BASES
 from enhancer_ray.errors import DataError
-from enhancer_ray.io.bed import Intervals, is_bed, parse_bed, read_interval
+from enhancer_ray.io.bed import Intervals, has_summits, is_bed, parse_bed, read_interval
 from enhancer_ray.io.formats import explain_foreign
 from enhancer_ray.io.tables import PLACE, Header, Renames, find_header, read_table
 from enhancer_ray.io.text import Source, name_of, read_chunks
+
+_BASES = re.compile(f"[{LETTERS}]{{{MIN_BASES}}}", re.IGNORECASE)
+_SUMMIT = re.compile(r"^\W*(peak|offset)\W*$|summit|peak.?(pos|off)|point.?source", re.IGNORECASE)
+"""The heading of narrowPeak's tenth column."""
 
 
 def read_regions(source: Source, renames: Renames | None = None) -> Iterator[Intervals]:
@@ -18,37 +24,64 @@ def read_regions(source: Source, renames: Renames | None = None) -> Iterator[Int
 
 def holds_regions(head: str, renames: Renames) -> bool:
     """Whether a file that starts with `head` has coordinates, and no sequences."""
-    return not find_header(head, renames) and bool(is_bed(head) or _named_header(head, renames))
+    if _named_header(head, renames):  # In a table of counts, a column may be named DNA.
+        return not (find_header(head, renames) and _BASES.search(head))
+    return is_bed(head) and not find_header(head, renames)
 
 
 def parse_regions(
     chunks: Iterator[str], source: str, renames: Renames, as_table: bool = False
 ) -> Iterator[Intervals]:
-    """Stream whole lines in batches. Only BED has summits, and only a table has `columns`.
+    """Stream whole lines in batches. Only a table has `columns`.
 
-    BED is read `as_table` on request. Without a header, its columns are named by their numbers.
+    BED is read `as_table` on request, which ignores summits. Without a header, its columns are
+    named by their numbers.
     """
     head = next(chunks, "")
     chunks, header = chain([head], chunks), _named_header(head, renames)
     if cause := explain_foreign(head):
         raise DataError(f"{source}: {cause}")
-    if header is None and not is_bed(head):
-        if head.lstrip().startswith((">", "@")) or find_header(head, renames):
-            raise DataError(f"{source}: this holds sequences, not intervals; drop -g")
-    elif header is None and (as_table or renames):
+    if header is None:
+        _require_bed(head, source, renames)
+        if not (is_bed(head) and (as_table or renames)):
+            return parse_bed(chunks, source)
         header = _numbered_header(head, source)
         if "4" in header.cells and "4" not in renames.values():
             renames = {"id": "4", **renames}
-    if header is None:
-        return parse_bed(chunks, source)
     positions = header.positions(source, renames, needs=PLACE)
-    if not as_table and not renames and [positions[name] for name in PLACE] == [0, 1, 2]:
-        return parse_bed(chunks, source)
+    if not as_table:
+        tenth = positions["chrom"] + 9
+        if _SUMMIT.search("".join(header.cells[tenth : tenth + 1])) or (
+            header.cells[9:10] == ["10"] and has_summits(head)
+        ):
+            positions["summit"] = tenth
+        if not renames and is_bed(head) and _is_laid_out_as_bed(header, positions):
+            return parse_bed(chunks, source)
     return _parse_table(chunks, header, positions, source)
 
 
 def _named_header(head: str, renames: Renames) -> Header | None:
     return find_header(head, renames, needs=PLACE)
+
+
+def _require_bed(head: str, source: str, renames: Renames) -> None:
+    """Refuse what only looks like BED, or is something else that is known."""
+    if not is_bed(head) and (head.lstrip().startswith((">", "@")) or find_header(head, renames)):
+        raise DataError(f"{source}: this holds sequences, not intervals; drop -g")
+    header = find_header(head, {}, needs=["chrom"])
+    if header and header.positions(source, {}, needs=["chrom"])["chrom"] > 0:
+        header.positions(source, renames, needs=PLACE)
+
+
+def _is_laid_out_as_bed(header: Header, positions: dict[str, int]) -> bool:
+    """Whether ignoring the header would read the same intervals, with the same names."""
+    known = sorted(positions, key=positions.__getitem__)
+    first_four = [name for name in known if positions[name] < 4 or name == "id"]
+    return (
+        first_four in ([*PLACE], [*PLACE, "id"])
+        and [positions[name] for name in first_four] == list(range(len(first_four)))
+        and (len(header.cells) < 10 or "summit" in positions)
+    )
 
 
 def _numbered_header(head: str, source: str) -> Header:
@@ -66,11 +99,12 @@ def _parse_table(
     positions = {**positions, "sequence": positions["start"]}
     for lines, columns in read_table(chunks, header, positions, source):
         del columns["sequence"]
+        offsets = columns.pop("summit", [""] * len(lines))
         places = [columns.pop(name) for name in (*PLACE, "id") if name in columns]
         rows = []
-        for line, *cells in zip(lines, *places, strict=True):
+        for line, offset, *cells in zip(lines, offsets, *places, strict=True):
             try:
-                rows.append(read_interval(cells, has_summits=False))
+                rows.append(read_interval(cells, offset))
             except ValueError as error:
                 raise DataError.at(source, line, f"{error}, or delete the row") from None
         if rows:

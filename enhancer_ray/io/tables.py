@@ -119,9 +119,10 @@ def find_header(text: str, renames: Renames, needs: Sequence[str] = ("sequence",
         fits = below and len(below[0]) == len(cells) and any(map(is_value, below[0]))
         # A title may well have the word "sequence" in it.
         if delimiter != " " or known == len(names - {""}) or (fits and len(below[0]) > 1):
-            candidates.append((known, -index, Header(index + 1, delimiter, cells)))
+            merit = known, not line.startswith("#"), -index
+            candidates.append((merit, Header(index + 1, delimiter, cells)))
     if candidates:
-        return max(candidates, key=lambda found: found[:2])[2]
+        return max(candidates, key=lambda found: found[0])[1]
     first = next((line for line in lines if line.strip() and not line.startswith("#")), "")
     for delimiter in _DELIMITERS if key == "sequence" else "":
         if list(map(_is_sequence, _cells(first.rstrip(), delimiter))) == [False, True]:

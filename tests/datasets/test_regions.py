@@ -37,6 +37,7 @@ SAVED = {
         {},
     ),
     "R": (from_r, {}),
+    "counts": (lambda t: t.assign(DNA=51, RNA=77).to_csv(index=False), {}),
     "renamed": (
         lambda t: t.set_axis(["contig", "from", "to", "id", "RNA/DNA"], axis=1).to_csv(),
         {"chrom": "contig", "start": "from", "end": "to", "activity": "RNA/DNA"},

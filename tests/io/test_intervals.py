@@ -1,20 +1,20 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from enhancer_ray import DataError
-from enhancer_ray.io.genome import Genome
-from enhancer_ray.io.intervals import PAST_END, UNKNOWN_CONTIG, interval_records
+from enhancer_ray.io.inputs import from_bed
+from enhancer_ray.io.intervals import PAST_END, UNKNOWN_CONTIG
 
 BASES = "".join(np.random.default_rng(0).choice(list("ACGTacgt"), 1000))
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(*rows):
+    def read(*rows, **columns):
         (tmp_path / "g.fa").write_text(f">chr1\n{BASES}\n")
         (tmp_path / "a.bed").write_text("\n".join(rows))
-        with Genome.open(tmp_path / "g.fa") as genome:
-            (records,) = interval_records(tmp_path / "a.bed", genome, 100)
+        (records,) = from_bed(tmp_path / "a.bed", tmp_path / "g.fa", 100, columns)
         return records
 
     return read
@@ -35,3 +35,42 @@ def test_rows_outside_the_genome_are_flagged(read):
 def test_no_contig_in_common_shows_both_spellings(read):
     with pytest.raises(DataError, match=r"(?=.*NC_000001)(?=.*chr1)"):
         read("NC_000001.11 0 100")
+
+
+SIX, PEAK = "chrom,start,end,name,score,strand", "1,100,700,a,0,+,5,4,3,200"
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "start", "end"),
+    [
+        ([f"{SIX},signalValue,pValue,qValue,peak", PEAK], {}, 250, 350),
+        ([f",{SIX},signal,p,q,summit", f"0,{PEAK}"], {}, 250, 350),
+        ([PEAK], {"id": "4"}, 250, 350),
+        (["1,100,700,a,0,+,5,,nan,200"], {}, 250, 350),
+        ([f"{SIX},dna1,dna2,rna1,rna2", PEAK], {}, 100, 700),
+        (["seqnames,start,end,width,strand,name", "1,100,700,600,+,a"], {}, 100, 700),
+        (["# name chrom start end", "name\tchrom\tstart\tend", "a\t1\t100\t700"], {}, 100, 700),
+    ],
+)
+def test_a_header_decides_what_is_a_name_and_a_summit(read, rows, columns, start, end):
+    records = read(*rows, **columns)
+    assert (list(records.ids), list(records.texts)) == (["a"], [BASES[start:end]])
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (["id,chr,start_hg38,end_hg38", "1,1,100,700"], "--column start=NAME"),
+        (["chr1 NA NA a", "chr1 100 700 b"], "line 1: 'NA' is not a position"),
+        (["chrom,start,end,name", "chr1,,,a", "chr1,100,700,b"], "line 2"),
+    ],
+)
+def test_no_doubtful_line_is_skipped_as_a_title(read, rows, message):
+    with pytest.raises(DataError, match=message):
+        read(*rows)
+
+
+def test_a_data_frame_reads_as_its_file_does(read, tmp_path):
+    expected = read("end,chrom,start,id", "700,chr1,100,a")
+    (found,) = from_bed(pd.read_csv(tmp_path / "a.bed"), tmp_path / "g.fa", 100)
+    assert (found.ids, list(found.texts)) == (expected.ids, [BASES[100:700]])
