@@ -209,6 +209,8 @@ class Sequences:
         self, score: Callable[[Codes], Sequence[NDArray[np.float64]]], length: int
     ) -> list[NDArray[np.float64]]:
         """`Windows.mean` of each result of `score`, cutting only a few windows at a time."""
+        if (self.lengths == length).all() and self.codes.max(initial=0) < UNKNOWN:
+            return list(score(self.codes.reshape(-1, length)))
         batches = self._window_batches(length, max(1, _BATCH_BASES // length))
         parts = [(windows.rows, windows.known, *score(windows.codes)) for windows in batches]
         rows, known, *results = map(np.concatenate, zip(*parts, strict=True))

@@ -124,7 +124,7 @@ def create_api(
         passages = Passages.of(
             Records("body", ids, texts, [0] * len(ids)), release.readout.adapters
         )
-        explanation = await scoring.explain(scorers[stage], release.readout.window, passages)
+        explanation = await scoring.explain(release, scorers[stage], passages)
 
         def answer() -> Response:
             if media == SVG:

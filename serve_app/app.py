@@ -116,8 +116,8 @@ class ApiReplica:
             name: remote_scorer(handle, release.files[name], settings.batch_windows, at_once)
             for name, handle in stages.items()
         } or local_scorers(release, settings.batch_windows)
-        for score in scorers.values():
-            await score(np.zeros((1, release.readout.window), np.uint8))
+        for scorer in scorers.values():
+            await scorer.score(np.zeros((1, release.readout.window), np.uint8))
         gather = self._gather_metrics if settings.replicas > 1 else None
         self._api = create_api(release, scorers, settings, key_hash, gather)
 

@@ -150,7 +150,7 @@ def _read_text(body: bytes, limits: Limits) -> tuple[list[str], list[str]]:
             texts += records.texts
             _check_count(len(ids), limits.max_sequences, "sequences")
     except UnicodeDecodeError:
-        raise HTTPException(400, "the body is not UTF-8 text; send it uncompressed") from None
+        raise HTTPException(400, "the body is not UTF-8 text; decompress or convert it") from None
     return ids, texts
 
 

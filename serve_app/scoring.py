@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from enhancer_ray.dna import Codes, NotDnaError, Sequences
-from enhancer_ray.genome.explain import Explanation, Passages, compare, mutants
+from enhancer_ray.genome.explain import Changes, Explanation, Passages, changes_of
 from enhancer_ray.io.output import Table
 from enhancer_ray.predictor.stage import Stage
 from serve_app.release import Release, open_stage
@@ -16,11 +17,17 @@ from serve_app.settings import ServeSettings
 
 T = TypeVar("T")
 Scores = NDArray[np.float64]
-Scorer = Callable[[Codes], Awaitable[Scores]]
-"""`Stage.score`, wherever it runs."""
+Score = Callable[[Codes], Awaitable[Scores]]
 
 _BRIEF = 1 << 17
 """Bytes of DNA that take about a millisecond. A thread would cost more than it saves."""
+
+
+class Scorer(NamedTuple):
+    """`Stage.score` and `changes_of`, wherever the stage runs."""
+
+    score: Score
+    changes: Callable[[Codes], Awaitable[Changes]]
 
 
 async def run(size: int, work: Callable[..., T], *arguments: Any) -> T:
@@ -28,7 +35,11 @@ async def run(size: int, work: Callable[..., T], *arguments: Any) -> T:
     return work(*arguments) if size <= _BRIEF else await asyncio.to_thread(work, *arguments)
 
 
-def in_pieces(score: Scorer, windows: int) -> Scorer:
+def threaded(work: Callable[[Codes], T]) -> Callable[[Codes], Awaitable[T]]:
+    return lambda codes: asyncio.to_thread(work, codes)
+
+
+def in_pieces(score: Score, windows: int) -> Score:
     """A piece at a time, so that a long request lets others by and stops when it is cancelled."""
 
     async def whole(codes: Codes) -> Scores:
@@ -44,9 +55,10 @@ def local_scorers(
     """Every stage, on this process's CPU."""
 
     def scorer(stage: Stage) -> Scorer:
+        changes = threaded(partial(changes_of, stage))
         if stage.table:
-            return lambda codes: run(codes.size, stage.score, codes)
-        return in_pieces(lambda codes: asyncio.to_thread(stage.score, codes), windows)
+            return Scorer(lambda codes: run(codes.size, stage.score, codes), changes)
+        return Scorer(in_pieces(threaded(stage.score), windows), changes)
 
     return {name: scorer(open_stage(file, "cpu")) for name, file in release.files.items()}
 
@@ -68,13 +80,13 @@ async def predict(
     windows = await run(size, lambda: readout.adapters.strip(sequences).windows(readout.window))
 
     async def score(stage: str) -> Scores:
-        return windows.mean(await scorers[stage](windows.codes))
+        return windows.mean(await scorers[stage].score(windows.codes))
 
     if cascade and len(scorers) == 2:
         logits = {"enhancer": await score("enhancer")}
         keep = readout.calls("enhancer", logits["enhancer"])[windows.rows]
         strengths = np.full(len(keep), np.nan)
-        strengths[keep] = await scorers["strength"](windows.codes[keep])
+        strengths[keep] = await scorers["strength"].score(windows.codes[keep])
         logits["strength"] = windows.mean(strengths)
     elif release.is_lookup:  # Two tasks would cost more than the stages do.
         logits = {name: await score(name) for name in scorers}
@@ -83,11 +95,14 @@ async def predict(
     return readout.table(ids, sequences, logits, faults)
 
 
-async def explain(score: Scorer, window: int, passages: Passages) -> Explanation:
-    """`genome.explain.mutate`, with the mutants sent to `score`."""
-    windows = passages.sequences.windows(window)
-    scores = [await score(codes) for codes in mutants(windows.codes)]
-    return Explanation.assemble(passages, windows, compare(windows.codes, scores))
+async def explain(release: Release, scorer: Scorer, passages: Passages) -> Explanation:
+    """`genome.explain.mutate`. A slow model gets one window at a time, to let other requests by."""
+    windows = passages.sequences.windows(release.readout.window)
+    changes = np.empty((3, *windows.codes.shape))
+    step = 1 + release.is_lookup * _BRIEF // release.readout.window
+    for start in range(0, len(windows.codes), step):
+        changes[:, start : start + step] = await scorer.changes(windows.codes[start : start + step])
+    return Explanation.assemble(passages, windows, changes)
 
 
 def _encode(texts: list[str]) -> tuple[Sequences, dict[int, str]]:

@@ -1,3 +1,4 @@
+import re
 import textwrap
 from typing import Any
 
@@ -6,33 +7,35 @@ import click
 from enhancer_ray.cli import options
 from enhancer_ray.cli.console import print_json, print_results
 
+_FULL_STOP = re.compile(r"\.(?= [A-Z]|$)")
+
 
 @click.command()
 @click.argument("model", required=False)
 @options.as_json
 def command(model: str | None, as_json: bool) -> None:
     """Show a model's card, or list what is bundled."""
-    from enhancer_ray.predictor.load import load
+    from enhancer_ray.predictor.load import describe
 
-    content = _catalogue() if model is None else load(model, "cpu").describe()
+    content = _catalogue() if model is None else describe(model)
     if as_json:
         print_json(content)
     elif model is None:
         for title, entries in content.items():
             print(f"{title.capitalize()}:")
             for name, description in entries.items():
-                print(f"  {name:<24}{description.partition('. ')[0].removesuffix('.')}")
+                print(f"  {name:<24}{_FULL_STOP.split(description)[0]}")
     else:
         _print_card(content)
 
 
 def _catalogue() -> dict[str, Any]:
     from enhancer_ray.datasets.named import NAMED_SETS
-    from enhancer_ray.predictor.load import bundled_models, load
+    from enhancer_ray.predictor.load import bundled_models, describe
     from enhancer_ray.settings.job_files import bundled_jobs, load_job
 
     return {
-        "models": {name: load(name, "cpu").card.description for name in bundled_models()},
+        "models": {name: describe(name)["description"] for name in bundled_models()},
         "data": {name: named.description for name, named in NAMED_SETS.items()},
         "jobs": {name: load_job(path).description for name, path in bundled_jobs().items()},
     }

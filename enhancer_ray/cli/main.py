@@ -1,5 +1,6 @@
 """The `enhancer-ray` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -88,4 +89,6 @@ def main(arguments: Sequence[str]) -> int:
 def run() -> None:
     # A scheduler's SIGTERM must clean up half-written files just as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    sys.exit(main(sys.argv[1:]))
+    status = main(sys.argv[1:])
+    gc.freeze()  # Collecting at exit would take a second once torch is loaded.
+    sys.exit(status)

@@ -117,11 +117,11 @@ def mutate(predictor: Predictor, passages: Passages, stage: str) -> Explanation:
     step = max(1, _BATCH_BASES // predictor.window)
     for start in range(0, len(windows.codes), step):
         part = slice(start, start + step)
-        changes[:, part] = _changes(predictor.stages[stage], windows.codes[part])
+        changes[:, part] = changes_of(predictor.stages[stage], windows.codes[part])
     return Explanation.assemble(passages, windows, changes)
 
 
-def _changes(stage: Stage, codes: Codes) -> Changes:
+def changes_of(stage: Stage, codes: Codes) -> Changes:
     """By an exact short cut, where the kind has one."""
     model, slope = stage.model, stage.calibration.slope
     if stage.table:
@@ -129,16 +129,16 @@ def _changes(stage: Stage, codes: Codes) -> Changes:
     if isinstance(model, Average):
         lines = (Calibration(slope=slope * weight, intercept=0) for weight in model.weights)
         members = map(Stage, model.members, lines)
-        return np.sum([_changes(member, codes) for member in members], axis=0)
+        return np.sum([changes_of(member, codes) for member in members], axis=0)
     if model.recipe.kind == "cnn":
         from enhancer_ray.models.cnn_substitutions import substitute
 
         if (changes := substitute(model, codes)) is not None:
             return slope * changes
-    return compare(codes, map(stage.score, mutants(codes)))
+    return _compare(codes, map(stage.score, _mutants(codes)))
 
 
-def mutants(codes: Codes) -> Iterator[Codes]:
+def _mutants(codes: Codes) -> Iterator[Codes]:
     """The windows `codes`, then each with every one of its substitutions, in batches."""
     yield codes
     flips, rows, places = np.nonzero(_can_change(codes))
@@ -150,8 +150,8 @@ def mutants(codes: Codes) -> Iterator[Codes]:
         yield copies
 
 
-def compare(codes: Codes, scores: Iterable[NDArray[np.float64]]) -> Changes:
-    """The `Changes` of the windows `codes`, from the scores of their `mutants`."""
+def _compare(codes: Codes, scores: Iterable[NDArray[np.float64]]) -> Changes:
+    """The `Changes` of the windows `codes`, from the scores of their `_mutants`."""
     references, mutated = np.split(np.concatenate([*scores]), [len(codes)])
     changes = np.zeros((3, *codes.shape))
     changes[_can_change(codes)] = mutated

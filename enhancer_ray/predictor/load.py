@@ -1,6 +1,7 @@
 """Opening model files, and the models that come with the package."""
 
 from pathlib import Path
+from typing import Any
 
 from enhancer_ray.datasets.adapters import Adapters
 from enhancer_ray.datasets.fingerprints import Fingerprints
@@ -27,11 +28,7 @@ def load(
 
     The `fingerprints` of the training rows can be most of the file. Only `evaluate` needs them.
     """
-    bundled = bundled_models()
-    path = bundled.get(model, Path(model)) if isinstance(model, str) else Path(model)
-    if not path.exists():
-        raise DataError(f"{model}: no such model file; bundled models: {', '.join(bundled)}")
-    with read_stored(path, "model", skip=() if fingerprints else ("training/",)) as stored:
+    with read_stored(_find(model), "model", skip=() if fingerprints else ("training/",)) as stored:
         card = dict(stored.metadata)
         window, entries = int(card.pop("window")), card.pop("stages")
         adapters = Adapters(**card.pop("adapters", {}))
@@ -44,3 +41,17 @@ def load(
         prints = under(stored.arrays, "training")
         training = Fingerprints.restore(prints) if prints else None
         return Predictor(stages, window, Card(**card), training, adapters)
+
+
+def describe(model: Source) -> dict[str, Any]:
+    """`Predictor.describe` of a model file, without loading its weights or torch."""
+    with read_stored(_find(model), "model", skip=("",)) as stored:
+        return stored.metadata
+
+
+def _find(model: Source) -> Path:
+    bundled = bundled_models()
+    path = bundled.get(model, Path(model)) if isinstance(model, str) else Path(model)
+    if not path.exists():
+        raise DataError(f"{model}: no such model file; bundled models: {', '.join(bundled)}")
+    return path

@@ -12,7 +12,9 @@ from safetensors.numpy import load_file, save_file
 import enhancer_ray as er
 from enhancer_ray import dna
 from enhancer_ray.datasets.adapters import Adapters
-from enhancer_ray.predictor.load import bundled_models
+from enhancer_ray.predictor.load import bundled_models, describe
+from enhancer_ray.settings.job_files import load_job
+from enhancer_ray.workflows.material import Material
 
 TEXT = er.simulate(1, length=4000).sequences.decode()[0]
 
@@ -134,3 +136,21 @@ def test_the_bundled_model_is_small_and_is_what_its_job_builds(liu, real_data):
         np.testing.assert_allclose(rebuilt.logits(test.sequences)[stage], logits, atol=0.02)
     assert er.evaluate(liu, test)["left_out"] == 0
     assert not np.isin(test.prints.hashes, liu.training.hashes).any()
+
+
+def test_hepg2_is_small_and_has_the_recipe_and_the_rows_of_its_job(real_data):
+    """Training it again takes minutes, so this compares what went in, and what it learnt."""
+    assert bundled_models()["hepg2"].stat().st_size <= 3_000_000
+    model, job = er.load("hepg2", "cpu"), load_job("hepg2")
+    data = Material.gather(job, None, None).data
+    assert (model.card.data.sha256, model.card.description) == (data.digest, job.description)
+    members = model.stages["activity"].model.recipe.members
+    assert [m.model_dump() for m in members] == [job.recipe("activity").model_dump()] * job.folds
+    held_out = model.card.metrics["cross_validation"]["stages"]["activity"]["pearson"]["value"]
+    fitted = model.logits(data.sequences.between(0, 2000))["activity"]
+    assert np.corrcoef(fitted, data.activity[:2000])[0, 1] > held_out > 0.6
+
+
+@pytest.mark.parametrize("name", bundled_models())
+def test_a_card_can_be_read_without_the_weights(name):
+    assert describe(name) == er.load(name, "cpu").describe()

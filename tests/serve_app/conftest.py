@@ -11,7 +11,7 @@ import enhancer_ray as er
 from serve_app.api import create_api
 from serve_app.guard import hash_key
 from serve_app.release import Release
-from serve_app.scoring import local_scorers
+from serve_app.scoring import Scorer, local_scorers
 from serve_app.settings import ServeSettings
 
 
@@ -51,7 +51,10 @@ def make_api(liu):
     bundled = Release.of(liu)
 
     def make(key=None, wrap=lambda name, scorer: scorer, release=bundled, **settings):
-        scorers = {name: wrap(name, scorer) for name, scorer in local_scorers(release).items()}
+        scorers = {
+            name: Scorer(*(wrap(name, call) for call in scorer))
+            for name, scorer in local_scorers(release).items()
+        }
         return create_api(release, scorers, ServeSettings(**settings), key and hash_key(key))
 
     return make

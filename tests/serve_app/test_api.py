@@ -134,7 +134,7 @@ def test_text_that_is_not_dna_fails_its_own_row_only(client, texts):
         (JSON, b'{"sequences": ["A", {"id": "b"}]}', 422, "sequences.1.sequence: Field required"),
         (JSON, b'{"sequences": [7]}', 422, "sequences.0: should be a string, or an object"),
         (JSON, b'{"sequences": [], "model": "x"}', 422, "model: Extra inputs"),
-        (FASTA, b"\x1f\x8b\x08", 400, "uncompressed"),
+        (FASTA, b"\x1f\x8b\x08", 400, "decompress"),
         (FASTA, b"@read\nACGT\n+\nII", 422, "line 1"),
         ("multipart/form-data; boundary=x", b"--x", 415, f"send {JSON} or {FASTA}"),
     ],

@@ -90,7 +90,7 @@ def test_draining_finishes_what_was_admitted_and_admits_no_more(make_api):
 @pytest.mark.parametrize("route", ["/v1/predict", "/v1/explain"])
 def test_slow_scoring_times_out_and_frees_its_place(make_api, route):
     api = make_api(wrap=stuck, timeout_s=0.02, max_pending=1)
-    assert [post(api, route, content="ACGT").status_code for _ in range(2)] == [504, 504]
+    assert [post(api, route, content="ACGT" * 9).status_code for _ in range(2)] == [504, 504]
 
 
 def test_a_slow_upload_times_out(make_api):
