@@ -23,7 +23,7 @@ COLUMNS = {
         *("expression", "log2fc", "log2foldchange", "logfc", "log2ratio"),
     ),
     "group": ("group",),
-    "chrom": ("chrom", "chr", "chromosome", "seqnames"),
+    "chrom": ("chrom", "chr", "chromosome", "seqnames", "contig"),
     "start": ("start", "chromstart"),
     "end": ("end", "chromend", "stop"),
 }
@@ -108,7 +108,12 @@ def find_header(text: str, renames: Renames, needs: Sequence[str] = ("sequence",
         if any(names.isdisjoint(columns[column]) for column in needs):
             continue
         known = sum(not names.isdisjoint(aliases) for aliases in columns.values())
-        below = [_cells(row, delimiter) for row in lines[index + 1 : index + 4] if row]
+        rows = [row for row in lines[index + 1 : index + 4] if row]
+        is_typed = delimiter == " "
+        if is_typed:  # As in "# chrom start end", which may stand above rows with tabs.
+            cells = cells[cells[0] == "#" :]
+            delimiter = "\t" if rows and "\t" in rows[0] else " "
+        below = [_cells(row, delimiter) for row in rows]
         place = [_plain(cell) in columns[key] for cell in cells].index(True)
         if (
             below
@@ -118,7 +123,7 @@ def find_header(text: str, renames: Renames, needs: Sequence[str] = ("sequence",
             cells = ["", *cells]  # R's write.table gives its row names no heading.
         fits = below and len(below[0]) == len(cells) and any(map(is_value, below[0]))
         # A title may well have the word "sequence" in it.
-        if delimiter != " " or known == len(names - {""}) or (fits and len(below[0]) > 1):
+        if not is_typed or known == len(names - {""}) or (fits and len(below[0]) > 1):
             merit = known, not line.startswith("#"), -index
             candidates.append((merit, Header(index + 1, delimiter, cells)))
     if candidates:

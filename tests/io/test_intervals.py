@@ -45,6 +45,7 @@ SIX, PEAK = "chrom,start,end,name,score,strand", "1,100,700,a,0,+,5,4,3,200"
     [
         ([f"{SIX},signalValue,pValue,qValue,peak", PEAK], {}, 250, 350),
         ([f",{SIX},signal,p,q,summit", f"0,{PEAK}"], {}, 250, 350),
+        (["# name chrom start end", "a\t1\t100\t700"], {}, 100, 700),
         ([PEAK], {"id": "4"}, 250, 350),
         (["1,100,700,a,0,+,5,,nan,200"], {}, 250, 350),
         ([f"{SIX},dna1,dna2,rna1,rna2", PEAK], {}, 100, 700),
