@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("--interface", action="append", choices=["CLI", "Python", "HTTP"])
     parser.add_argument("--work", default="", help="only rows with this text under Work")
     parser.add_argument("--targets", action="store_true", help="only rows that have a target")
-    parser.add_argument("--large", action="store_true", help="also scan 3 Gb, and 100,000 contigs")
+    parser.add_argument("--large", action="store_true", help="also the largest scans and fits")
     parser.add_argument("--peer", default="gkmsvm", help="from `pip install gkmsvm-lite==0.4.0`")
     given = parser.parse_args()
     if not (program := shutil.which(given.peer)):

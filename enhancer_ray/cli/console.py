@@ -100,7 +100,8 @@ class _ProgressLines:
         now = time.monotonic()
         start, done_at_start = self._starts.setdefault(name, (now, done))
         line = f"{name}: {done}/{total}" if total else f"{name}: {done:,}"
-        if line == self._last[1] or (done != total and now - self._last[0] < _LOG_SECONDS):
+        is_over = done == total > 0
+        if line == self._last[1] or (not is_over and now - self._last[0] < _LOG_SECONDS):
             return
         self._last = now, line
         if done_at_start < done < total:

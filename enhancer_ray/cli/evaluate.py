@@ -36,7 +36,7 @@ def command(
 
     predictor = load(model, device)
     with threadpool_limits(threads):
-        summary = evaluate(predictor, data, **options.settings({}, **given))
+        summary = evaluate(data, predictor, **options.settings({}, **given))
     if as_json:
         print_json(summary)
     else:

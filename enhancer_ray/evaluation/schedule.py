@@ -60,7 +60,7 @@ class Schedule:
                 best = max(scored, key=lambda candidate: len(candidate.outcomes))
                 setting = f" with {describe_choice(best.choice)}" if best.choice else ""
                 leaders.append(
-                    f"{stage} {METRIC_TITLES[merit_name(stage)]} {best.mean:.3f}{setting}"
+                    f"{stage}, mean {METRIC_TITLES[merit_name(stage)]} {best.mean:.3f}{setting}"
                 )
         done, total = map(sum, zip(*counts, strict=True))
         self._progress("\n".join(["Trials", *leaders]), done, total)

@@ -23,6 +23,7 @@ _THREE = {Label.NON_ENHANCER, Label.WEAK, Label.STRONG}
 class EnhancerClassifier(ClassifierMixin, BaseEstimator):
     """`X` is strings, or one column of them. `y` has any two labels, or strong, weak and non.
 
+    Of two numbers, the greater is the enhancer. Of two names that do not say, `pos_label` is.
     `settings` are as for `train`, which runs in this process; `predictor_` is its result. Related
     rows leak across scikit-learn's plain splits, so give a group-aware one `Dataset.groups`.
     """
@@ -32,16 +33,18 @@ class EnhancerClassifier(ClassifierMixin, BaseEstimator):
         kind: str = DEFAULT_KIND,
         settings: Mapping[str, Any] | None = None,
         random_state: int = 0,
+        pos_label: Any = None,
     ) -> None:
         self.kind = kind
         self.settings = settings
         self.random_state = random_state
+        self.pos_label = pos_label
 
     def fit(self, X: Any, y: Any) -> Self:
         texts, y = _texts(X), column_or_1d(y)
         check_consistent_length(texts, y)
         self.classes_ = np.unique(y)
-        self.labels_ = _labels_of(self.classes_)
+        self.labels_ = _labels_of(self.classes_, self.pos_label)
         pairs = zip(self.labels_, self.classes_, strict=True)
         data = {str(label): texts[y == name] for label, name in pairs}
         settings = {"kind": self.kind, "seed": self.random_state, "local": True}
@@ -83,15 +86,22 @@ def _texts(X: Any) -> NDArray[np.object_]:
     return texts.ravel()
 
 
-def _labels_of(classes: np.ndarray) -> list[Label]:
+def _labels_of(classes: np.ndarray, positive: Any) -> list[Label]:
     named = [label_named(str(name)) for name in classes]
     known = [label for label in named if label is not None]
-    if len(set(known)) == len(classes) > 1 and (
-        set(known) <= _THREE or set(known) == {Label.NON_ENHANCER, Label.ENHANCER}
-    ):
+    if positive is None and len(set(known)) == len(classes) > 1 and set(known) <= _THREE:
         return known
+    holds = f"y holds {listing(map(str, classes))}"
     if len(classes) != 2:
-        raise DataError(
-            f"y holds {listing(map(str, classes))}; give two classes, or strong, weak and non"
-        )
-    return [Label.NON_ENHANCER, Label.ENHANCER]
+        raise DataError(f"{holds}; give two classes, or strong, weak and non")
+    if positive is not None:
+        is_enhancer = [name == positive for name in classes]
+    elif Label.ENHANCER in named:
+        is_enhancer = [label is Label.ENHANCER for label in named]
+    elif Label.NON_ENHANCER in named:
+        is_enhancer = [label is not Label.NON_ENHANCER for label in named]
+    else:
+        is_enhancer = [False, not isinstance(classes[1], str)]
+    if sum(is_enhancer) != 1:
+        raise DataError(f"{holds}; say which of them is the enhancer, with pos_label")
+    return [Label.ENHANCER if flag else Label.NON_ENHANCER for flag in is_enhancer]

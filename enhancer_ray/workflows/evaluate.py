@@ -7,18 +7,20 @@ from enhancer_ray.datasets.dataset import Dataset
 from enhancer_ray.datasets.fingerprints import Fingerprints
 from enhancer_ray.datasets.load import Data, Loader, Shape
 from enhancer_ray.datasets.relatives import related
-from enhancer_ray.errors import UsageError
+from enhancer_ray.errors import DataError, UsageError
 from enhancer_ray.evaluation.audit import audit_dataset
 from enhancer_ray.evaluation.metrics import summarize
 from enhancer_ray.io.text import Source
-from enhancer_ray.predictor.load import load
+from enhancer_ray.predictor.load import DEFAULT_MODEL, load
 from enhancer_ray.predictor.predictor import Predictor
 from enhancer_ray.workflows.material import require_scorable
 
 log = logging.getLogger(__name__)
 
 
-def evaluate(model: Predictor | Source, data: Data, **options: Any) -> dict[str, Any]:
+def evaluate(
+    data: Data, model: Predictor | Source = DEFAULT_MODEL, **options: Any
+) -> dict[str, Any]:
     """Metrics on `data`, leaving out the rows that the model trained on, and their kin.
 
     `options` are those of `load_dataset`, but the window and the adapters are the model's. Peaks
@@ -31,10 +33,13 @@ def evaluate(model: Predictor | Source, data: Data, **options: Any) -> dict[str,
         whole = loader.read(data, Shape(predictor.stages, predictor.window, predictor.adapters))
         _, seen = related(predictor.training, whole.prints)
         rows = whole.select(~seen)
+        if seen.all():
+            cause = "the model trained on every row, or on a relative of it"
+            raise DataError(f"{whole.name}: {cause}; give other data, or see `info MODEL`")
         if left_out := int(seen.sum()):
             message = "Left out %s of %s rows: the model trained on them, or on their relatives"
             log.info(message, f"{left_out:,}", f"{len(whole):,}")
-        if len(rows) and "enhancer" in predictor.stages:
+        if "enhancer" in predictor.stages:
             rows = _with_negatives(loader, rows, predictor.training, whole.prints.select(seen))
     require_scorable(rows, predictor.stages, " among rows that the model has not seen")
     summary = summarize(rows, predictor.logits(rows.sequences), loader.reading.seed)

@@ -51,7 +51,7 @@ def test_what_cannot_be_learnt_is_refused(tmp_path, simulated):
     with pytest.raises(er.DataError, match="cannot be mixed with classes"):
         er.load_dataset([tmp_path / "a.csv", f"non={tmp_path}/a.csv"])
     with pytest.raises(er.DataError, match="needs a 'label' column"):
-        er.evaluate("liu", frame)
+        er.evaluate(frame, "liu")
 
 
 @pytest.mark.parametrize("keep", [False, True])

@@ -22,7 +22,7 @@ def test_length_alone_does_not_give_the_label_away():
     data = er.load_dataset(classes(0))
     assert data.window == 60
     assert "Length predicts the target" in data.notes[0]
-    result = er.evaluate(er.train(data, local=True), classes(2))
+    result = er.evaluate(classes(2), er.train(data, local=True))
     assert result["stages"]["enhancer"]["auc"]["value"] == pytest.approx(0.5, abs=0.1)
     assert "lets a model see it" in er.load_dataset(classes(0), window=120).notes[0]
 

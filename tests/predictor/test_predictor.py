@@ -134,7 +134,7 @@ def test_the_bundled_model_is_small_and_is_what_its_job_builds(liu, real_data):
     assert (rebuilt.card.data, rebuilt.card.description) == (liu.card.data, liu.card.description)
     for stage, logits in liu.logits(test.sequences).items():
         np.testing.assert_allclose(rebuilt.logits(test.sequences)[stage], logits, atol=0.02)
-    assert er.evaluate(liu, test)["left_out"] == 0
+    assert er.evaluate(test, liu)["left_out"] == 0
     assert not np.isin(test.prints.hashes, liu.training.hashes).any()
 
 

@@ -33,8 +33,8 @@ def test_the_current_format_has_a_model_of_every_kind():
 )
 def test_a_model_gives_its_scores_and_knows_its_training_rows(model):
     assert_scores(model, model.with_suffix(".csv"))
-    with pytest.raises(er.DataError, match="has not seen, and there are no rows"):
-        er.evaluate(model, model.with_name("data.csv"))
+    with pytest.raises(er.DataError, match="trained on every row"):
+        er.evaluate(model.with_name("data.csv"), model)
 
 
 @each_format

@@ -29,7 +29,8 @@ def test_cross_validation_and_grid_search(simulated):
     [
         ["Non-enhancer", "Weak", "Strong"],
         ["non", "enhancer", "enhancer"],
-        ["z", "a", "a"],
+        ["silencer", "enhancer", "enhancer"],
+        ["negative", "a", "a"],
         [-1, 1, 1],
     ],
 )
@@ -43,6 +44,15 @@ def test_a_pipeline_gives_the_callers_own_labels(simulated, unseen, names):
     pipeline = pickle.loads(pickle.dumps(pipeline))
     assert pipeline.score(frame(unseen), np.array(names)[unseen.labels]) > 0.7
     np.testing.assert_allclose(pipeline.predict_proba(frame(unseen)).sum(axis=1), 1)
+    assert er.evaluate(unseen, pipeline[-1].predictor_)["stages"]["enhancer"]["auc"]["value"] > 0.8
+
+
+def test_names_that_do_not_say_which_is_the_enhancer_need_pos_label(simulated):
+    X, y = simulated.sequences.decode(), np.where(simulated.labels > 0, "peak", "random")
+    with pytest.raises(er.DataError, match="with pos_label"):
+        er.EnhancerClassifier().fit(X, y)
+    fitted = er.EnhancerClassifier(settings=SMALL, pos_label="peak").fit(X, y)
+    assert fitted.predictor_.predict(X).p_enhancer[y == "peak"].mean() > 0.6
 
 
 def test_refusals(simulated):
