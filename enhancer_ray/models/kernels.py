@@ -203,7 +203,8 @@ def encode(batch: Floats, heads: int, norms: tuple[Layer, ...], layers: tuple[La
     qkv, mix, expand, contract = layers
     _, tokens, width, _ = batch.shape
     one, other = np.empty_like(batch[0]), np.empty_like(batch[0])
-    wide = np.empty((tokens, max(3 * width, len(expand[0])), LANES), np.float32)
+    # An odd stride, or one channel of every token would share the same few lines of the cache.
+    wide = np.empty((tokens, max(3 * width, len(expand[0])) + 17, LANES), np.float32)
     for group in range(len(batch)):
         states = batch[group]
         _normalize(states, norms[0], one)

@@ -66,7 +66,7 @@ def test_a_search_from_end_to_end(simulated, unseen, tmp_path, fits):
     model = er.load(run.model)
     assert model.stages["enhancer"].model.recipe.span == 6
     assert er.evaluate(test, model)["stages"] == model.card.metrics["test"]["stages"]
-    with pytest.raises(er.DataError, match="rows that the model has not seen"):
+    with pytest.raises(er.DataError, match="trained on every row"):
         er.evaluate(data.select(np.isin(data.ids, fits[-1].ids)), model)
 
     page = (tmp_path / "report.html").read_text()
