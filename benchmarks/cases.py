@@ -300,7 +300,7 @@ def cases(peer: Peer, server: "Server", large: bool) -> Iterator[Case]:
     )
     yield from _untuned(known, peer)
     if large:
-        yield from _large(known["scan"], known["train"])
+        yield from _large(known)
     through_ray = known["cv"].arguments.replace(" --local", "")
     yield known["cv"].cli(work="rows, through Ray", arguments=through_ray, sizes=(300,))
     for kind in KINDS:
@@ -384,16 +384,17 @@ def _untuned(known: dict[str, Feature], peer: Peer) -> Iterator[Case]:
     )
 
 
-def _large(scan: Feature, train: Feature) -> Iterator[Case]:
+def _large(known: dict[str, Feature]) -> Iterator[Case]:
+    reading = Baseline("`audit` of the same rows", known["audit"].cli("").job)
     quick = Target(
         "2 minutes and 4,000 MB at 100,000",
         lambda ours, _: ours[100_000].seconds < 120 and ours[100_000].megabytes < 4000,
     )
-    yield train.cli("kmer", quick, baseline=_copying(fasta), sizes=(100_000, MILLION))
+    yield known["train"].cli("kmer", quick, baseline=reading, sizes=(100_000, MILLION))
     for length, contigs in [(252 * MILLION, 12), (1200, 100_000)]:
         source = partial(genome, length, gaps=True)
         work, baseline = f"contigs of {length:,} bases", _copying(source)
-        yield scan.cli(work=work, source=source, baseline=baseline, sizes=(contigs,))
+        yield known["scan"].cli(work=work, source=source, baseline=baseline, sizes=(contigs,))
 
 
 class Server:

@@ -61,8 +61,8 @@ def main() -> None:
     before, after = theirs(batch_size=600)
     effects = (after[..., 0] - before[..., None]).mT.reshape(-1, 4).numpy()
     error = np.abs(ours()[list(BASES)].to_numpy() - effects).max()
-    rate = ROWS / seconds(ours)
-    peer = ROWS / min(seconds(partial(theirs, batch_size=size)) for size in (150, 600))
+    own, *others = seconds(ours, *(partial(theirs, batch_size=n) for n in (150, 600)), rounds=3)
+    rate, peer = ROWS / own, ROWS / min(others)
     print(f"Sequences of {WINDOW} bases a second: ours {rate:.0f}, tangermeme {peer:.0f}.")
     print(f"That is {rate / peer:.1f} times as fast. The effects differ by at most {error:.0e}.")
 

@@ -2,13 +2,14 @@
 
 python -m benchmarks.neural
 
-Times are CPU seconds, the least of three rounds. Plain torch gets the best of several batch sizes.
+Times are CPU seconds, the least of five rounds. Plain torch gets the best of several batch sizes.
 The share of peak counts the multiplications of the plain network, against the fastest large
 float32 matrix product that torch has. Look-ups replace many of those of `cnn` and `bilstm`.
 """
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -32,13 +33,15 @@ ROWS = {"cpu": 4096, "gpu": 512, "paper": 8}
 """By preset."""
 
 
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    times = []
-    for _ in range(3):
+def seconds(*works: Callable[[], object], rounds: int = 5) -> list[float]:
+    """The least for each. They take turns, so that a slow spell of the machine hits all alike."""
+
+    def once(work: Callable[[], object]) -> float:
         start = time.process_time()
-        work(*arguments)
-        times.append(time.process_time() - start)
-    return min(times)
+        work()
+        return time.process_time() - start
+
+    return np.min([list(map(once, works)) for _ in range(rounds)], axis=0).tolist()
 
 
 def plain(network: torch.nn.Module, codes: torch.Tensor, batch: int) -> torch.Tensor:
@@ -67,7 +70,7 @@ def main() -> None:
     np.empty(1 << 24, np.uint8)  # As in `spread`: glibc then keeps freed memory for reuse.
     square = torch.randn(1024, 1024)
     forms = [square, square.to_mkldnn()] if torch.backends.mkldnn.is_available() else [square]
-    peak = 2 * len(square) ** 3 / min(seconds(F.linear, form, form) for form in forms)
+    peak = 2 * len(square) ** 3 / min(seconds(*(partial(F.linear, form, form) for form in forms)))
     print(f"Sequences of {WINDOW} bases a second. Peak: {peak / 1e9:.0f} GFLOP/s")
     print(f"{'':<20}{'ours':>10}{'plain':>10}{'ratio':>8}{'of peak':>9}{'differs by':>12}")
     for kind, build in NETWORKS.items():
@@ -76,9 +79,9 @@ def main() -> None:
             model = NeuralModel(recipe, build(recipe))
             codes = torch.randint(4, (rows, WINDOW), dtype=torch.uint8)
             error = abs(model.score(codes.numpy()) - plain(model.network, codes, 64).numpy()).max()
-            ours = rows / seconds(model.score, codes.numpy())
-            sizes = [size for size in (8, 32, 128) if size <= rows]
-            theirs = rows / min(seconds(plain, model.network, codes, size) for size in sizes)
+            plains = [partial(plain, model.network, codes, n) for n in (8, 32, 128) if n <= rows]
+            own, *others = seconds(partial(model.score, codes.numpy()), *plains)
+            ours, theirs = rows / own, rows / min(others)
             share = ours * operations(model.network, codes[:8]) / peak
             print(
                 f"{kind + ', ' + preset:<20}{ours:>10,.0f}{theirs:>10,.0f}{ours / theirs:>7.1f}x"
