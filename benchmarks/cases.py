@@ -132,6 +132,15 @@ class Peer:
         svm = self._made(self.train(200, f"svm-l{span}.npz -l {span} -k {span // 2 + 2}"))
         return self._made(f"to-deltasvm -m {svm} -o weights-{span}.npz")
 
+    def compiled(self, words: Callable[[int], str]) -> Callable[[int], str]:
+        """`words`, after one run that is not timed: the peer compiles its code on first use."""
+
+        def after_warming(size: int) -> str:
+            measure({1: self._command(f" {words(1)}")})
+            return words(size)
+
+        return after_warming
+
     def _made(self, words: str) -> str:
         measure({0: self._command(words)})
         return words.partition("-o ")[2].split()[0]
@@ -206,7 +215,9 @@ def features(peer: Peer) -> dict[str, Feature]:
             source=vcf,
             arguments="{} -g {reference} -m {path} -o out/tsv",
             statement="er.variants({}, '{reference}', model)",
-            baseline=peer.baseline("`gkmsvm score-variants`", score_variants, limit=50_000),
+            baseline=peer.baseline(
+                "`gkmsvm score-variants`", peer.compiled(score_variants), limit=50_000
+            ),
             sizes=(1, 50_000, 500_000),
             slow_sizes=(1, 200, 2000),
         ),
@@ -216,7 +227,7 @@ def features(peer: Peer) -> dict[str, Feature]:
             source=fasta,
             arguments="{} -m {path} -o out/tsv",
             statement="er.explain({}, model)",
-            baseline=peer.baseline("`gkmsvm ism`", ism),
+            baseline=peer.baseline("`gkmsvm ism`", peer.compiled(ism)),
             sizes=(1, 1000, 10_000),
             slow_sizes=(1, 3, 30),
         ),

@@ -99,3 +99,12 @@ def test_soft_masking_is_a_target_only_when_asked(simulated):
 
     assert weight_of_cpg(masked) == weight_of_cpg(texts)
     assert weight_of_cpg(masked, repeats=1) < weight_of_cpg(texts, repeats=1) - 0.01
+
+
+@pytest.mark.parametrize(("enough", "folds"), [(20, 1), (21, 2), (1000, 5)])
+def test_inner_folds_stop_once_each_side_has_enough_held_out(monkeypatch, enough, folds):
+    monkeypatch.setattr(kmer, "_ENOUGH_HELD_OUT", enough)
+    codes = np.random.default_rng(0).integers(4, size=(400, 30), dtype=np.uint8)
+    examples = Examples(codes, (np.arange(400) % 4 == 0) * 1.0, np.ones(400), np.arange(400) % 5)
+    scores = kmer.learn_kmer(KmerRecipe(span=2), examples).held_out_scores
+    np.testing.assert_array_equal(np.isfinite(scores), examples.folds < folds)
