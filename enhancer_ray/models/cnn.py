@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from enhancer_ray.dna import UNKNOWN
 from enhancer_ray.settings.cnn import CnnRecipe
 
-_SATURATION = 8
+SATURATION = 8
 """Odds in a bin count in full up to about this, and by their logarithm beyond."""
 MAX_LOG_ODDS = 60  # Keeps their exponential within float32.
 
@@ -58,7 +58,7 @@ class Cnn(nn.Module):
 
     def embed(self, odds: Tensor, known: Tensor) -> Tensor:
         """Each bin's state, from its own odds."""
-        return self.mix(self.dropout((_SATURATION * torch.log1p(odds / _SATURATION) - 1) * known))
+        return self.mix(self.dropout((SATURATION * torch.log1p(odds / SATURATION) - 1) * known))
 
     def relate(self, states: Tensor) -> Tensor:
         """Each bin's state in the light of its neighbours."""
