@@ -10,8 +10,11 @@ from contextlib import ExitStack, chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.cases import KINDS, Peer, Server, cases
+from benchmarks.cases import cases
+from benchmarks.features import KINDS
 from benchmarks.harness import HEADINGS
+from benchmarks.over_http import Server
+from benchmarks.peer import Peer
 
 
 def main() -> None:
