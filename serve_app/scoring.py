@@ -99,7 +99,7 @@ async def explain(release: Release, scorer: Scorer, passages: Passages) -> Expla
     """`genome.explain.mutate`. A slow model gets one window at a time, to let other requests by."""
     windows = passages.sequences.windows(release.readout.window)
     changes = np.empty((3, *windows.codes.shape))
-    step = 1 + release.is_lookup * _BRIEF // release.readout.window
+    step = 1 + _BRIEF // release.readout.window if release.is_lookup else 1
     for start in range(0, len(windows.codes), step):
         changes[:, start : start + step] = await scorer.changes(windows.codes[start : start + step])
     return Explanation.assemble(passages, windows, changes)

@@ -18,7 +18,7 @@ from enhancer_ray.datasets.named import NAMED_SETS
 from enhancer_ray.dna import MIN_BASES
 from enhancer_ray.errors import DataError, UsageError
 from enhancer_ray.io.genome import Genome, chromosome
-from enhancer_ray.io.inputs import as_records, as_text
+from enhancer_ray.io.inputs import as_records, as_text, is_frame
 from enhancer_ray.io.intervals import fetch_intervals, spans
 from enhancer_ray.io.parquet import is_parquet
 from enhancer_ray.io.records import Records, read_records
@@ -98,8 +98,7 @@ class Sources:
     def _object(self, label: Label | None, inputs: Any) -> Part:
         if _is_file(inputs):
             return self._file(label, inputs)
-        is_frame = hasattr(inputs, "columns") and hasattr(inputs, "to_csv")
-        if self._genome and is_frame and holds_regions(as_text(inputs[:5]), self._columns):
+        if self._genome and is_frame(inputs) and holds_regions(as_text(inputs[:5]), self._columns):
             return self._intervals(label, iter([as_text(inputs)]), "DataFrame", self._genome())
         return self._part(label, as_records(inputs, self._columns))
 

@@ -1,6 +1,6 @@
 """Saturation mutagenesis: what each substitution does to a sequence's score."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, starmap
 from typing import Self
@@ -135,31 +135,20 @@ def changes_of(stage: Stage, codes: Codes) -> Changes:
 
         if (changes := substitute(model, codes)) is not None:
             return slope * changes
-    return _compare(codes, map(stage.score, _mutants(codes)))
+    return _score_mutants(stage, codes)
 
 
-def _mutants(codes: Codes) -> Iterator[Codes]:
-    """The windows `codes`, then each with every one of its substitutions, in batches."""
-    yield codes
-    flips, rows, places = np.nonzero(_can_change(codes))
-    step = max(1, _MUTANT_BASES // codes.shape[1])
-    for start in range(0, len(rows), step):
-        part = slice(start, start + step)
-        copies = codes[rows[part]]
-        copies[np.arange(len(copies)), places[part]] ^= _FLIPS[flips[part]]
-        yield copies
-
-
-def _compare(codes: Codes, scores: Iterable[NDArray[np.float64]]) -> Changes:
-    """The `Changes` of the windows `codes`, from the scores of their `_mutants`."""
-    references, mutated = np.split(np.concatenate([*scores]), [len(codes)])
+def _score_mutants(stage: Stage, codes: Codes) -> Changes:
+    """Each substitution of a known base in full, a bounded number at a time."""
     changes = np.zeros((3, *codes.shape))
-    changes[_can_change(codes)] = mutated
-    return changes - references[:, None]
-
-
-def _can_change(codes: Codes) -> NDArray[np.bool_]:
-    return np.broadcast_to(codes != UNKNOWN, (3, *codes.shape))
+    mutants = np.nonzero(np.broadcast_to(codes != UNKNOWN, changes.shape))
+    step = max(1, _MUTANT_BASES // codes.shape[1])
+    for start in range(0, len(mutants[0]), step):
+        flips, rows, places = (axis[start : start + step] for axis in mutants)
+        copies = codes[rows]
+        copies[np.arange(len(copies)), places] ^= _FLIPS[flips]
+        changes[flips, rows, places] = stage.score(copies)
+    return changes - stage.score(codes)[:, None]
 
 
 def _look_up(table: Lookup, codes: Codes) -> Changes:

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from enhancer_ray.dna import batch_bounds
 from enhancer_ray.errors import DataError, UsageError, quote
 from enhancer_ray.genome.tiles import Grid, Tile
 from enhancer_ray.io.bigwig import MAX_LENGTH
@@ -74,10 +75,20 @@ class Extent:
                 for span in self._grid.around(np.concatenate(chosen[contig]), length)
             ]
             self.expected = sum(end - start for *_, start, end in spans)
-            for contig, number, first, end in spans:
-                for start in range(first, end, _PIECE):
-                    bases = genome.fetch(contig, start, min(start + _PIECE, end))
-                    yield Tile(contig, number, start, bases)
+            yield from _fetched(spans, genome)
+
+
+def _fetched(spans: list[tuple[str, int, int, int]], genome: Genome) -> Iterator[Tile]:
+    """Long spans in pieces, and short ones many at a time."""
+    pieces = [
+        (contig, number, start, min(start + _PIECE, end))
+        for contig, number, first, end in spans
+        for start in range(first, end, _PIECE)
+    ]
+    lengths = np.array([end - start for *_, start, end in pieces])
+    for first, last in batch_bounds(lengths, _PIECE) if pieces else []:
+        contigs, numbers, starts, ends = zip(*pieces[first:last], strict=True)
+        yield from map(Tile, contigs, numbers, starts, genome.fetch_all(contigs, starts, ends))
 
 
 def _named(names: Sequence[str], genome: Genome) -> Intervals:

@@ -148,7 +148,8 @@ def _untidy(chunk: str, first: int, dialect: _Dialect, source: str) -> Intervals
         if line not in dialect.headings:
             try:
                 cells = _cells(line.strip(), dialect.delimiter)
-                rows[number] = read_interval(cells, "".join(cells[9:10]) * dialect.has_summits)
+                offset = cells[9] if dialect.has_summits and cells[9:] else ""
+                rows[number] = read_interval(cells, offset)
             except (ValueError, csv.Error) as error:
                 raise DataError.at(source, number, str(error)) from None
     return Intervals.of_rows(source, rows.values(), list(rows)) if rows else None

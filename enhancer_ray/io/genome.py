@@ -71,7 +71,7 @@ class Genome:
         return self.fetch_all([contig], [start], [end])[0]
 
     def fetch_all(self, contigs: Sequence[str], starts: ArrayLike, ends: ArrayLike) -> list[bytes]:
-        """`fetch` for many places at once, at a third of the cost."""
+        """`fetch` for many places at once. Most of the cost of a short one is the call."""
         starts, ends = np.asarray(starts, np.int64), np.asarray(ends, np.int64)
         origins, lengths = (
             np.fromiter(map(table.__getitem__, contigs), np.int64)

@@ -55,12 +55,16 @@ def from_bed(
     """The bases of the intervals in a BED file, a table or a DataFrame."""
     if isinstance(source, str | PathLike):
         intervals = read_regions(source, columns)
-    elif hasattr(source, "columns") and hasattr(source, "to_csv"):
+    elif is_frame(source):
         intervals = parse_regions(iter([as_text(source)]), "DataFrame", columns or {})
     else:
         raise UsageError("with a genome, give the path of a BED file, or a pandas DataFrame")
     with Genome.open(genome) as opened:
         yield from fetch_intervals(intervals, opened, window)
+
+
+def is_frame(given: object) -> bool:
+    return hasattr(given, "columns") and hasattr(given, "to_csv")
 
 
 def as_text(frame: Any) -> str:

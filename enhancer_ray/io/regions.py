@@ -70,7 +70,7 @@ def _require_bed(head: str, source: str, renames: Renames) -> None:
         raise DataError(f"{source}: this holds sequences, not intervals; drop -g")
     header = find_header(head, {}, needs=["chrom"])
     if header and header.positions(source, {}, needs=["chrom"])["chrom"] > 0:
-        header.positions(source, renames, needs=PLACE)
+        header.positions(source, renames, needs=PLACE)  # Raises, naming the missing column.
 
 
 def _is_laid_out_as_bed(header: Header, positions: dict[str, int]) -> bool:

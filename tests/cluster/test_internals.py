@@ -41,11 +41,12 @@ def test_ray_still_has_the_private_name(name):
         pytest.fail(f"Ray {ray.__version__} has no {name}; mend {INTERNALS.name}")
 
 
-def test_ray_still_reads_the_switches_that_we_set():
+@pytest.mark.parametrize(("prefix", "home"), [(b"RAY_SERVE_", "serve/_private"), (b"RAY_", "")])
+def test_ray_still_reads_the_switches_that_we_set(prefix, home):
     ours = [ROOT / "serve_app/config.yaml", *INTERNALS.parent.glob("*.py")]
-    theirs = Path(ray.__file__).parent.rglob("*.py")
+    theirs = (Path(ray.__file__).parent / home).rglob("*.py")
     used, read = (
-        {name for path in paths for name in re.findall(rb"\bRAY_\w+", path.read_bytes())}
+        {name for path in paths for name in re.findall(rb"\b%s\w+" % prefix, path.read_bytes())}
         for paths in (ours, theirs)
     )
     assert set() < used <= read
